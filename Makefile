@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint requirements
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml requirements.txt requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pehra needs Python 3.11 or later.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+demo: install
+	$(BIN)/pehra demo
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	tools="$$($(BIN)/python -m gateway.services.programs --with-linter)" \
+		&& "$$tools/opa" check --strict rego \
+		&& REGAL_DISABLE_VERSION_CHECK=1 "$$tools/regal" lint rego \
+		&& "$$tools/opa" test rego
+
+test: lint
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+# Re-pins every package from the ranges in pyproject.toml. Needs uv.
+requirements:
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
+		pyproject.toml --output-file requirements.txt
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 \
+		pyproject.toml --extra dev --constraint requirements.txt --output-file requirements-dev.txt

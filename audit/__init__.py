@@ -1,0 +1,1 @@
+"""The journal in ClickHouse: its format, writer, queries and chain check."""

@@ -1,0 +1,1 @@
+"""Timings of the real gateway, each given as a ratio from one run."""

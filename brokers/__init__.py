@@ -1,0 +1,1 @@
+"""The canonical order model, broker adaptors and the simulated broker."""

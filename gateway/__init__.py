@@ -1,0 +1,1 @@
+"""The application: the order path, the book, the HTTP API and the command line."""

@@ -1,0 +1,1 @@
+"""The rolling order counter."""

@@ -1,0 +1,1 @@
+"""The policy pack. This module only lets the gateway find the Rego files once installed."""
