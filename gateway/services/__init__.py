@@ -1,0 +1,1 @@
+"""Installs and runs the private OPA, Redis and PostgreSQL behind `pehra up`."""
