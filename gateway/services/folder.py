@@ -77,7 +77,7 @@ class DataFolder:
     def _make_private(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = self.path.stat()
-        if status.st_mode & stat.S_ISVTX or self.path == Path("~").expanduser().resolve():
+        if status.st_mode & stat.S_ISVTX or self.path == Path(os.environ.get("HOME", "/")).resolve():
             raise self._refusal("it is a shared or home folder")
         if not _is_ours(self.path):
             raise self._refusal(f"it belongs to another user (uid {status.st_uid})")
