@@ -35,7 +35,10 @@ async def test_stores_serve_from_a_deep_odd_path_without_tcp_and_leave_nothing(t
         assert await answers(
             opa_socket, request=b"GET /v1/data HTTP/1.0\r\n\r\n", reply_start=b"HTTP/1.0 200"
         )()
-        assert [found for process in family[:3] for found in process.net_connections("inet")] == []
+        # In a container, root may not list the sockets of another user's process.
+        assert sql(stores.postgres_url(folder), "show listen_addresses") == ""
+        for name in ("redis", "opa"):
+            assert psutil.Process(supervisor.pids[name]).net_connections("inet") == []
 
     assert survivors(family) == []
     assert not folder.sockets.exists()
