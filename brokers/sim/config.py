@@ -1,0 +1,31 @@
+"""The settings in `config.json`."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from brokers.sim.rules import check_price
+
+
+class Instrument(msgspec.Struct, frozen=True):
+    exchange: str
+    symbol: str
+    last_price: Decimal
+    tick: Decimal
+    lot: Annotated[int, msgspec.Meta(gt=0)]
+
+    def __post_init__(self) -> None:
+        check_price("last_price", self.last_price)
+        check_price("tick", self.tick)
+
+
+class Config(msgspec.Struct, frozen=True):
+    secret: Annotated[str, msgspec.Meta(min_length=1)]
+    cash: Decimal
+    instruments: list[Instrument]
+
+
+def read_config(directory: Path) -> Config:
+    return msgspec.json.decode((directory / "config.json").read_bytes(), type=Config)

@@ -1,0 +1,141 @@
+"""The `/sim` routes, with which a test arranges the broker and reads the truth."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from brokers.sim import commands
+from brokers.sim.engine import Engine
+from brokers.sim.faults import DEFAULT_SECONDS, Faults, ReadFault, WriteFault
+from brokers.sim.records import ZERO, HoldingSet, LoginEnded, Order, PositionSet, Terms
+from brokers.sim.rules import Refused
+
+CommandT = TypeVar("CommandT", bound=commands.Command)
+Answer = dict[str, str] | None
+
+
+class Control:
+    def __init__(self, engine: Engine, faults: Faults) -> None:
+        self._engine = engine
+        self._faults = faults
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/sim", self._identify),
+            web.get("/sim/ledger", self._read_ledger),
+            web.get("/sim/orders", self._read_orders),
+            web.post("/sim/quotes", self._handler(commands.MoveQuote, self._move_quote)),
+            web.post("/sim/faults", self._handler(commands.SetFaults, self._set_faults)),
+            web.post("/sim/fills", self._handler(commands.FillOrder, self._fill)),
+            web.post("/sim/outside-orders", self._handler(commands.PlaceOutsideOrder, self._place_outside)),
+            web.post("/sim/positions", self._handler(commands.SetPosition, self._set_position)),
+            web.post("/sim/holdings", self._handler(commands.SetHolding, self._set_holding)),
+            web.post("/sim/sessions", self._handler(commands.EndLogin, self._end_login)),
+            web.post("/sim/next-day", self._handler(commands.Command, lambda _: self._engine.end_day())),
+        ]
+
+    def _handler(self, shape: type[CommandT], run: Callable[[CommandT], Answer]) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            try:
+                command = msgspec.json.decode(await request.read() or b"{}", type=shape)
+                with self._engine.change():
+                    answer = run(command)
+            except (msgspec.DecodeError, UnicodeDecodeError, Refused) as error:
+                return _reply({"error": str(error)}, status=400)
+            return _reply(answer or {"ok": True})
+
+        return handle
+
+    async def _identify(self, _: web.Request) -> web.Response:
+        return _reply({"simulated_broker": True})
+
+    async def _read_ledger(self, request: web.Request) -> web.Response:
+        since = request.query.get("since", "0")
+        if not since.isdecimal() or len(since) > 18:
+            return _reply({"error": "`since` must be a whole number, 0 or more."}, status=400)
+        body = self._engine.book.ledger.as_json(request.query.get("client") or None, int(since))
+        return web.Response(body=body, content_type="application/json")
+
+    async def _read_orders(self, request: web.Request) -> web.Response:
+        client = request.query.get("client") or None
+        orders = self._engine.book.orders.values()
+        return _reply([_truth(order) for order in orders if client in (None, order.client)])
+
+    def _move_quote(self, command: commands.MoveQuote) -> None:
+        self._engine.move_quote(command.exchange, command.symbol, command.last_price)
+
+    def _set_faults(self, command: commands.SetFaults) -> None:
+        if command.clear:
+            self._faults.clear()
+        if kind := command.next_write:
+            seconds = _seconds(command, kind)
+            self._faults.queue_write(WriteFault(kind, command.client, command.count, seconds))
+        paths: Sequence[str | None] = command.paths or (None,)
+        for path in paths:
+            if command.reads is None:
+                self._faults.mend_reads(command.client, path)
+            elif command.reads is not msgspec.UNSET:
+                seconds = _seconds(command, command.reads)
+                self._faults.spoil_reads(ReadFault(command.reads, command.client, path, seconds))
+        if command.pushes is not None:
+            self._faults.set_pushes(command.client, enabled=command.pushes)
+
+    def _fill(self, command: commands.FillOrder) -> None:
+        order = self._engine.live_order(command.order_id)
+        price = command.price or order.terms.price or order.terms.trigger_price
+        self._engine.fill(msgspec.structs.replace(order, triggered=True), command.quantity, price)
+
+    def _place_outside(self, command: commands.PlaceOutsideOrder) -> Answer:
+        terms = Terms(
+            command.exchange, command.symbol, command.side, command.product, command.quantity, command.price
+        )
+        return {"order_id": self._engine.place(command.client, terms, outside=True)}
+
+    def _set_position(self, command: commands.SetPosition) -> None:
+        fields = msgspec.structs.asdict(msgspec.structs.replace(command, price=self._price(command)))
+        self._engine.record(PositionSet(**fields))
+
+    def _set_holding(self, command: commands.SetHolding) -> None:
+        fields = msgspec.structs.asdict(msgspec.structs.replace(command, price=self._price(command)))
+        self._engine.record(HoldingSet(**fields))
+
+    def _end_login(self, command: commands.EndLogin) -> Answer:
+        self._engine.record(LoginEnded(command.client))
+        return {"access_token": self._engine.current_token(command.client)}
+
+    def _price(self, command: commands.SetPosition | commands.SetHolding) -> Decimal:
+        quote = self._engine.book.quotes.get((command.exchange, command.symbol))
+        return command.price or (quote.last_price if quote else ZERO)
+
+
+def _seconds(command: commands.SetFaults, kind: str) -> float:
+    return DEFAULT_SECONDS.get(kind, 0.0) if command.seconds is None else command.seconds
+
+
+def _truth(order: Order) -> dict[str, object]:
+    terms = order.terms
+    return {
+        "client": order.client,
+        "order_id": order.order_id,
+        "tag": terms.tag,
+        "exchange": terms.exchange,
+        "symbol": terms.symbol,
+        "side": terms.side,
+        "product": terms.product,
+        "quantity": terms.quantity,
+        "filled_quantity": order.filled_quantity,
+        "price": terms.price or order.average_price or terms.trigger_price,
+        "average_price": order.average_price,
+        "state": order.state,
+        "outside": order.outside,
+        "placed_at": order.placed_at,
+        "ended_at": None if order.state == "open" else order.updated_at,
+    }
+
+
+def _reply(body: object, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body), status=status, content_type="application/json")

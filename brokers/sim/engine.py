@@ -1,0 +1,199 @@
+"""The matching engine. It knows no wire protocol."""
+
+import asyncio
+import hmac
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from brokers.sim.book import Book
+from brokers.sim.clock import indian_time
+from brokers.sim.config import Config, Instrument
+from brokers.sim.log import Log
+from brokers.sim.market import is_reached
+from brokers.sim.records import (
+    DayEnded,
+    Order,
+    OrderHidden,
+    OrderRevealed,
+    QuoteMoved,
+    Record,
+    Terms,
+    Trade,
+)
+from brokers.sim.rules import OrderUnavailable, Refused, check_terms
+from brokers.sim.tokens import access_token
+
+
+class Engine:
+    """Make every change inside `with engine.change():`, and do not await there."""
+
+    def __init__(self, config: Config, log: Log) -> None:
+        self.config = config
+        self.book = Book(config)
+        self._log = log
+        self._unlogged: list[Record] = []
+        for record in log.replay():
+            self.book.apply(record)
+        self._resume_delays()
+
+    @contextmanager
+    def change(self) -> Iterator[None]:
+        """Log what the block records as one line, before anyone can be told of it."""
+        try:
+            yield
+        finally:
+            if self._unlogged:
+                records, self._unlogged = self._unlogged, []
+                self._log.append(records)
+
+    def record(self, record: Record) -> None:
+        self.book.apply(record)
+        self._unlogged.append(record)
+
+    def current_token(self, client: str) -> str:
+        account = self.book.accounts.get(client)
+        return access_token(self.config.secret, client, account.epoch if account else 0)
+
+    def is_logged_in(self, client: str, token: str) -> bool:
+        if not (client and client.isprintable() and token.isascii()):
+            return False
+        return hmac.compare_digest(token, self.current_token(client))
+
+    def instrument(self, exchange: str, symbol: str) -> Instrument:
+        instrument = self.book.instruments.get((exchange, symbol))
+        if instrument is None:
+            raise Refused(f"The instrument {exchange}:{symbol} does not exist or has expired.")
+        return instrument
+
+    def live_order(self, order_id: str, client: str | None = None) -> Order:
+        order = self.book.orders.get(order_id)
+        if order is None or client not in (None, order.client):
+            raise OrderUnavailable(f"Order {order_id} was not found.")
+        if order.state != "open":
+            raise OrderUnavailable(f"Order {order_id} is already {order.state}.")
+        return order
+
+    def place(
+        self,
+        client: str,
+        terms: Terms,
+        *,
+        outside: bool = False,
+        hide_seconds: float | None = None,
+        reject_seconds: float | None = None,
+    ) -> str:
+        self._check(terms)
+        now = time.time()
+        date = indian_time(int(now))[2:10].replace("-", "")
+        order_id = f"{date}{self.book.order_count + 1:09d}"
+        reject_at = None if reject_seconds is None else now + reject_seconds
+        self._hide(order_id, hide_seconds)
+        self._enter(Order(order_id, client, terms, now, now, outside, reject_at=reject_at))
+        self._settle_at(order_id, reject_at)
+        return order_id
+
+    def modify(self, order: Order, terms: Terms, *, hide_seconds: float | None = None) -> None:
+        if order.cancel_at is not None:
+            raise OrderUnavailable(f"Order {order.order_id} is being cancelled.")
+        self._check(terms)
+        if terms.quantity <= order.filled_quantity:
+            raise Refused(f"`quantity` must be more than the {order.filled_quantity} already filled.")
+        self._hide(order.order_id, hide_seconds)
+        self._enter(replace(order, terms=terms, modified=True, updated_at=time.time()))
+
+    def cancel(
+        self, order: Order, *, hide_seconds: float | None = None, delay_seconds: float | None = None
+    ) -> None:
+        if order.cancel_at is not None:
+            return
+        now = time.time()
+        self._hide(order.order_id, hide_seconds)
+        if delay_seconds is None:
+            self.record(replace(order, state="cancelled", updated_at=now))
+        else:
+            self.record(replace(order, cancel_at=now + delay_seconds, updated_at=now))
+            self._settle_at(order.order_id, now + delay_seconds)
+
+    def fill(self, order: Order, quantity: int, price: Decimal) -> None:
+        if not order.can_fill:
+            raise OrderUnavailable(f"Order {order.order_id} is about to be rejected.")
+        if quantity > order.unfilled_quantity:
+            raise Refused(f"Order {order.order_id} has only {order.unfilled_quantity} left to fill.")
+        now = time.time()
+        self.record(Trade(f"{self.book.trade_count + 1:08d}", order.order_id, quantity, price, now))
+        self.record(
+            replace(
+                order,
+                state="filled" if quantity == order.unfilled_quantity else "open",
+                filled_quantity=order.filled_quantity + quantity,
+                filled_value=order.filled_value + quantity * price,
+                updated_at=now,
+            )
+        )
+
+    def move_quote(self, exchange: str, symbol: str, last_price: Decimal) -> None:
+        self.instrument(exchange, symbol)
+        self.record(QuoteMoved(exchange, symbol, last_price))
+        for order_id in self.book.waiting.woken_by((exchange, symbol), last_price):
+            self._match(self.book.orders[order_id])
+
+    def end_day(self) -> None:
+        for order_id in list(self.book.withheld):
+            self.record(OrderRevealed(order_id))
+        for order in [order for order in self.book.orders.values() if order.state == "open"]:
+            self.record(replace(order, state="cancelled", updated_at=time.time()))
+        self.record(DayEnded())
+
+    def _check(self, terms: Terms) -> None:
+        instrument = self.instrument(terms.exchange, terms.symbol)
+        check_terms(terms, instrument.tick, instrument.lot)
+
+    def _enter(self, order: Order) -> None:
+        self.record(order)
+        if order.can_fill:
+            self._match(order)
+
+    def _match(self, order: Order) -> None:
+        last_price = self.book.quotes[order.terms.exchange, order.terms.symbol].last_price
+        if not is_reached(order, last_price):
+            if order.terms.validity == "IOC" and not order.awaits_trigger:
+                self.cancel(order)
+        elif order.awaits_trigger:
+            self._enter(replace(order, triggered=True, updated_at=time.time()))
+        else:
+            self.fill(order, order.unfilled_quantity, last_price)
+
+    def _hide(self, order_id: str, seconds: float | None) -> None:
+        if seconds is not None:
+            until = time.time() + seconds
+            self.record(OrderHidden(order_id, until))
+            self._settle_at(order_id, until)
+
+    def _resume_delays(self) -> None:
+        for order_id, withheld in self.book.withheld.items():
+            self._settle_at(order_id, withheld.until)
+        for order in self.book.orders.values():
+            if order.state == "open":
+                self._settle_at(order.order_id, order.reject_at)
+                self._settle_at(order.order_id, order.cancel_at)
+
+    def _settle_at(self, order_id: str, due_at: float | None) -> None:
+        if due_at is not None:
+            asyncio.get_running_loop().call_later(due_at - time.time(), self._settle, order_id, due_at)
+
+    def _settle(self, order_id: str, due_at: float) -> None:
+        """Carry out whatever is still set for `due_at`; the order may have moved on since."""
+        order = self.book.orders.get(order_id)
+        withheld = self.book.withheld.get(order_id)
+        with self.change():
+            if withheld and withheld.until == due_at:
+                self.record(OrderRevealed(order_id))
+            if order and order.state == "open":
+                if order.reject_at == due_at:
+                    self.record(replace(order, state="rejected", updated_at=time.time()))
+                elif order.cancel_at == due_at:
+                    self.record(replace(order, state="cancelled", updated_at=time.time()))

@@ -1,0 +1,1 @@
+"""The simulated broker as Kite Connect v3 presents it."""

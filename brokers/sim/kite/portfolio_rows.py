@@ -1,0 +1,112 @@
+"""Positions, holdings and funds in Kite's words."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+
+from brokers.sim.account import Account, Position, PositionKey
+from brokers.sim.kite.market_rows import instrument_token
+from brokers.sim.market import InstrumentKey, Quote
+from brokers.sim.records import average
+
+Row = dict[str, object]
+
+
+def position_rows(account: Account, quotes: Mapping[InstrumentKey, Quote]) -> dict[str, list[Row]]:
+    net, day = [], []
+    for key, position in account.positions.items():
+        quote = quotes.get(key[:2]) or Quote(position.average_price, position.close_price)
+        traded = position.bought_quantity or position.sold_quantity
+        if traded or position.overnight_quantity or position.quantity:
+            net.append(_position_row(key, position, quote))
+        if traded:
+            day.append(
+                _position_row(key, replace(position, overnight_quantity=0, adjusted_quantity=0), quote)
+            )
+    return {"net": net, "day": day}
+
+
+def holding_rows(account: Account, quotes: Mapping[InstrumentKey, Quote]) -> list[Row]:
+    rows = []
+    for instrument, holding in account.holdings.items():
+        last_price = quotes[instrument].last_price if instrument in quotes else holding.close_price
+        sold = account.sold_from_holding(instrument)
+        remaining = holding.quantity - sold
+        rows.append(
+            _identity(*instrument, "CNC")
+            | {
+                "opening_quantity": holding.quantity,
+                "quantity": remaining,
+                "realised_quantity": remaining,
+                "used_quantity": sold,
+                "t1_quantity": 0,
+                "collateral_quantity": 0,
+                "average_price": holding.average_price,
+                "close_price": holding.close_price,
+                "last_price": last_price,
+                "pnl": remaining * (last_price - holding.average_price),
+                "day_change": last_price - holding.close_price,
+            }
+        )
+    return rows
+
+
+def funds_row(cash: Decimal) -> Row:
+    available = dict.fromkeys(("cash", "opening_balance", "live_balance"), cash)
+    return {
+        "enabled": True,
+        "net": cash,
+        "available": {**available, "adhoc_margin": 0, "collateral": 0, "intraday_payin": 0},
+        "utilised": dict.fromkeys(("debits", "exposure", "span", "m2m_realised", "m2m_unrealised"), 0),
+    }
+
+
+def _position_row(key: PositionKey, position: Position, quote: Quote) -> Row:
+    close_price = position.close_price or quote.close_price
+    buys = _side("buy", position.bought_quantity, position.bought_value, position, close_price)
+    sells = _side("sell", position.sold_quantity, position.sold_value, position, close_price)
+    value = sells["sell_value"] - buys["buy_value"]
+    worth = position.quantity * quote.last_price - position.adjusted_quantity * position.adjusted_price
+    unrealised = position.quantity * (quote.last_price - position.average_price)
+    return {
+        **_identity(*key),
+        "quantity": position.quantity,
+        "overnight_quantity": position.overnight_quantity,
+        "multiplier": 1,
+        "average_price": position.average_price,
+        "close_price": close_price,
+        "last_price": quote.last_price,
+        "value": value,
+        "pnl": value + worth,
+        "m2m": sells["sell_m2m"] - buys["buy_m2m"] + worth,
+        "unrealised": unrealised,
+        "realised": value + worth - unrealised,
+        **buys,
+        **sells,
+    }
+
+
+def _side(
+    side: str, day_quantity: int, day_value: Decimal, position: Position, close_price: Decimal
+) -> dict[str, Decimal | int]:
+    """Kite counts what was carried overnight among a side's totals, but not among its `day_` ones."""
+    carried = max(position.overnight_quantity if side == "buy" else -position.overnight_quantity, 0)
+    value = day_value + carried * position.overnight_price
+    return {
+        f"{side}_quantity": day_quantity + carried,
+        f"{side}_price": average(value, day_quantity + carried),
+        f"{side}_value": value,
+        f"{side}_m2m": day_value + carried * close_price,
+        f"day_{side}_quantity": day_quantity,
+        f"day_{side}_price": average(day_value, day_quantity),
+        f"day_{side}_value": day_value,
+    }
+
+
+def _identity(exchange: str, symbol: str, product: str) -> Row:
+    return {
+        "tradingsymbol": symbol,
+        "exchange": exchange,
+        "instrument_token": instrument_token(exchange, symbol),
+        "product": product,
+    }

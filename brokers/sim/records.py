@@ -1,0 +1,157 @@
+"""The facts that make up the broker's state. Each is written to the log and applied to the book."""
+
+from decimal import Decimal
+from typing import Literal
+
+from msgspec import Struct
+
+Side = Literal["BUY", "SELL"]
+Product = Literal["CNC", "MIS", "NRML", "MTF"]
+OrderType = Literal["LIMIT", "MARKET", "SL", "SL-M"]
+Validity = Literal["DAY", "IOC"]
+State = Literal["open", "filled", "cancelled", "rejected"]
+Operation = Literal["place", "modify", "cancel"]
+
+ZERO = Decimal(0)
+PRICE_STEP = Decimal("0.0001")
+
+
+def average(value: Decimal, quantity: int) -> Decimal:
+    return (value / quantity).quantize(PRICE_STEP) if quantity else ZERO
+
+
+class Terms(Struct, frozen=True, array_like=True, gc=False):
+    """What was asked for. A price of zero means that the order type has none."""
+
+    exchange: str
+    symbol: str
+    side: Side
+    product: Product
+    quantity: int
+    price: Decimal = ZERO
+    trigger_price: Decimal = ZERO
+    order_type: OrderType = "LIMIT"
+    validity: Validity = "DAY"
+    variety: str = "regular"
+    disclosed_quantity: int = 0
+    market_protection: Decimal = ZERO
+    tag: str | None = None
+
+    @property
+    def has_limit(self) -> bool:
+        return self.order_type in ("LIMIT", "SL")
+
+    @property
+    def has_trigger(self) -> bool:
+        return self.order_type in ("SL", "SL-M")
+
+
+class _Record(Struct, frozen=True, array_like=True, gc=False, tag=True):
+    """Fields are logged by position, so a new one goes last and has a default."""
+
+
+class Order(_Record, frozen=True):
+    """One version of an order."""
+
+    order_id: str
+    client: str
+    terms: Terms
+    placed_at: float
+    updated_at: float
+    outside: bool = False
+    state: State = "open"
+    filled_quantity: int = 0
+    filled_value: Decimal = ZERO
+    modified: bool = False
+    triggered: bool = False
+    reject_at: float | None = None
+    cancel_at: float | None = None
+
+    @property
+    def unfilled_quantity(self) -> int:
+        return self.terms.quantity - self.filled_quantity
+
+    @property
+    def average_price(self) -> Decimal:
+        return average(self.filled_value, self.filled_quantity)
+
+    @property
+    def awaits_trigger(self) -> bool:
+        return self.terms.has_trigger and not self.triggered
+
+    @property
+    def can_fill(self) -> bool:
+        return self.state == "open" and self.reject_at is None
+
+
+class Trade(_Record, frozen=True):
+    trade_id: str
+    order_id: str
+    quantity: int
+    price: Decimal
+    at: float
+
+
+class OrderHidden(_Record, frozen=True):
+    """From here on, the order's changes and trades are kept from its account."""
+
+    order_id: str
+    until: float
+
+
+class OrderRevealed(_Record, frozen=True):
+    order_id: str
+
+
+class WriteReceived(_Record, frozen=True):
+    at: float
+    op: Operation
+    client: str | None
+    order_id: str | None
+    fields: dict[str, str]
+
+
+class QuoteMoved(_Record, frozen=True):
+    exchange: str
+    symbol: str
+    last_price: Decimal
+
+
+class PositionSet(_Record, frozen=True):
+    client: str
+    exchange: str
+    symbol: str
+    product: str
+    quantity: int
+    price: Decimal
+    overnight: bool
+
+
+class HoldingSet(_Record, frozen=True):
+    client: str
+    exchange: str
+    symbol: str
+    quantity: int
+    price: Decimal
+
+
+class LoginEnded(_Record, frozen=True):
+    client: str
+
+
+class DayEnded(_Record, frozen=True):
+    pass
+
+
+Record = (
+    Order
+    | Trade
+    | OrderHidden
+    | OrderRevealed
+    | WriteReceived
+    | QuoteMoved
+    | PositionSet
+    | HoldingSet
+    | LoginEnded
+    | DayEnded
+)

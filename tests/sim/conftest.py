@@ -1,0 +1,12 @@
+import aiohttp
+import pytest
+
+from brokers.sim.server import serving
+from tests.sim.client import SimClient, write_config
+
+
+@pytest.fixture
+async def sim(tmp_path):
+    write_config(tmp_path)
+    async with serving(tmp_path, 0) as url, aiohttp.ClientSession(url) as http:
+        yield SimClient(http)
