@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
@@ -96,11 +96,11 @@ class Control:
         return {"order_id": self._engine.place(command.client, terms, outside=True)}
 
     def _set_position(self, command: commands.SetPosition) -> None:
-        fields = msgspec.structs.asdict(msgspec.structs.replace(command, price=self._price(command)))
+        fields: dict[str, Any] = {**msgspec.structs.asdict(command), "price": self._price(command)}
         self._engine.record(PositionSet(**fields))
 
     def _set_holding(self, command: commands.SetHolding) -> None:
-        fields = msgspec.structs.asdict(msgspec.structs.replace(command, price=self._price(command)))
+        fields: dict[str, Any] = {**msgspec.structs.asdict(command), "price": self._price(command)}
         self._engine.record(HoldingSet(**fields))
 
     def _end_login(self, command: commands.EndLogin) -> Answer:
