@@ -1,0 +1,1 @@
+"""Builds the Rego pack, runs it, and words its answers."""

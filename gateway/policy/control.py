@@ -1,0 +1,33 @@
+"""What a control says about itself in its METADATA block."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+
+Unit: TypeAlias = Literal["money", "count", "ms", "time", "bps", "text"]
+Confidence: TypeAlias = Literal["primary", "corroborated", "secondary", "unverified", "design"]
+
+
+class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Other wording for one way of failing, chosen by `case` in the control's evidence."""
+
+    message: str
+    remedy: str | None = None
+    unit: Unit | None = None
+
+
+class Control(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    title: str
+    description: str
+    code: Annotated[str, msgspec.Meta(pattern=r"^[A-Z][A-Z0-9_]*$")]
+    http_status: Annotated[int, msgspec.Meta(ge=400, le=599)]
+    citation: str
+    confidence: Confidence
+    setting: str
+    unit: Unit
+    # Paths into the input, used to name what is missing when a failure cannot be explained.
+    needs: tuple[str, ...]
+    message: str
+    remedy: str
+    cases: dict[str, Case] = {}

@@ -1,0 +1,33 @@
+# METADATA
+# title: No accidental duplicate
+# description: >-
+#   A new order does not repeat one whose outcome is unknown or was only just found, unless the caller says
+#   that it means to or it is a staff square-off.
+# custom:
+#   code: DUPLICATE_ORDER
+#   http_status: 403
+#   citation: NSE/INVG/69255 para 11.1, check 7 (automated execution)
+#   confidence: design
+#   setting: none
+#   unit: count
+#   needs: [book.doubtful_twins]
+#   message: An identical earlier order may be live at the broker ({observed} in doubt).
+#   remedy: >-
+#     Follow the earlier order, or resend with `"intended_duplicate": true` if you want both.
+package pehra.controls.no_duplicate
+
+import data.pehra.request
+
+outcome := "not_applicable" if {
+	input.op in {"MODIFY_ORDER", "CANCEL_ORDER"}
+} else := "pass" if {
+	input.book.doubtful_twins == 0
+} else := "pass" if {
+	input.order.intended_duplicate == true
+} else := "pass" if {
+	# An exit's size already allows for the exits in doubt, so this one closes only what they leave.
+	request.is_exit
+	input.order.square_off == true
+}
+
+evidence := {"observed": input.book.doubtful_twins, "limit": 0}

@@ -1,0 +1,18 @@
+# METADATA
+# title: What is being asked
+# description: Each rule holds only on positive proof. Never negate one, since a missing fact would then satisfy it.
+package pehra.request
+
+is_place if input.op == "PLACE_ORDER"
+
+is_modify if input.op == "MODIFY_ORDER"
+
+is_cancel if input.op == "CANCEL_ORDER"
+
+is_known if input.op in {"PLACE_ORDER", "MODIFY_ORDER", "CANCEL_ORDER"}
+
+is_exit if input.order.exit == true
+
+is_cancel_or_exit if is_cancel
+
+is_cancel_or_exit if is_exit
