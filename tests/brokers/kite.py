@@ -1,0 +1,42 @@
+"""The Kite adaptor as the tests drive it."""
+
+from msgspec.structs import replace
+
+from brokers.kite.connection import KiteConnection
+from brokers.kite.reader import KiteReader
+from brokers.kite.writer import KiteWriter
+from brokers.model import Instruction, Login, Ticket
+from brokers.money import RUPEE
+from brokers.sim.tokens import access_token
+from tests.sim.client import SECRET
+
+LOGIN = Login("DEMO1", "DEMO1", access_token(SECRET, "DEMO1"))
+RESTING_BUY = Ticket("NSE", "INFY", "BUY", "MIS", "LIMIT", "DAY", 10, 1495 * RUPEE)
+CRUDE_OIL = Ticket("MCX", "CRUDEOILFUT", "BUY", "NRML", "LIMIT", "DAY", 300, 6000 * RUPEE)
+BOOKS = ("orders", "trades", "positions", "holdings")
+
+
+class Kite:
+    def __init__(self, session, url):
+        self.lots = {("MCX", "CRUDEOILFUT"): 100, ("NFO", "NIFTYFUT"): 65}
+        connection = KiteConnection(session, url, f"{url}/ws", self.lots.get)
+        self.reader = KiteReader(connection)
+        self.writer = KiteWriter(connection)
+
+    async def send(self, op="PLACE_ORDER", order_id="", ticket=RESTING_BUY, login=LOGIN, **changes):
+        instruction = Instruction(op, replace(ticket, **changes), "TAG1", "99999", order_id)
+        return await self.writer.send(login, instruction)
+
+    async def place(self, ticket=RESTING_BUY, **changes):
+        outcome, _ = await self.send(ticket=ticket, **changes)
+        assert outcome.result == "accepted", outcome
+        return outcome.broker_order_id
+
+    async def read(self, what, login=LOGIN):
+        if what == "quotes":
+            return await self.reader.quotes(login, [("NSE", "INFY")])
+        return await getattr(self.reader, what)(login)
+
+
+def summary(outcome):
+    return outcome.result, outcome.error.code if outcome.error else None

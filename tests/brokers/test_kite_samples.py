@@ -1,0 +1,105 @@
+"""Zerodha's own sample replies (github.com/zerodha/kiteconnect-mocks), which have no licence to copy.
+
+To run these, put that repository's files in `$PEHRA_TEST_SAMPLES/kite`.
+"""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from brokers.model import Holding, Position, Quote
+from tests.brokers.kite import LOGIN
+
+ROOT = os.environ.get("PEHRA_TEST_SAMPLES", "")
+SAMPLES = Path(ROOT, "kite")
+CONTRACT_SIZES = {
+    ("CDS", "USDINR21JUNFUT"): 1000,
+    ("MCX", "GOLDPETAL21JUNFUT"): 1,
+    ("MCX", "GOLDGUINEA17DECFUT"): 1,
+    ("MCX", "LEADMINI17DECFUT"): 1000,
+}
+
+pytestmark = pytest.mark.skipif(not (ROOT and SAMPLES.is_dir()), reason="needs $PEHRA_TEST_SAMPLES/kite")
+
+
+@pytest.fixture
+def replying(canned):
+    def reply_with(name):
+        canned.body = (SAMPLES / f"{name}.json").read_text()
+        return canned.kite
+
+    canned.kite.lots.update(CONTRACT_SIZES)
+    return reply_with
+
+
+@pytest.mark.parametrize(
+    ("name", "op"),
+    [("order_response", "PLACE_ORDER"), ("order_modify", "MODIFY_ORDER"), ("order_cancel", "CANCEL_ORDER")],
+)
+async def test_a_receipt_is_accepted(replying, name, op):
+    outcome, _ = await replying(name).send(op, "151220000000000")
+
+    assert (outcome.result, outcome.broker_order_id) == ("accepted", "151220000000000")
+
+
+async def test_every_row_of_the_order_book_is_read(replying):
+    reports = await replying("orders").read("orders")
+
+    assert [(each.state, each.ticket.quantity, each.filled_value) for each in reports] == [
+        ("cancelled", 1000, 0),
+        ("filled", 1, 1_094_000),
+        ("filled", 1, 1_093_500),
+        ("rejected", 200, 0),
+        ("filled", 1, 48_520_000),
+        ("filled", 1, 48_520_000),
+        ("cancelled", 60, 0),
+        ("cancelled", 1, 0),
+        ("filled", 1, 1_567_000),
+        ("filled", 150, 18_450_000),
+    ]
+
+
+async def test_a_modify_is_under_way_until_the_new_price_shows(replying):
+    history = await replying("order_info").read("orders")
+
+    assert [(each.state, each.ticket.price) for each in history] == [
+        *[("live", 3_000_000)] * 4,
+        *[("changing", 3_000_000)] * 3,
+        ("live", 3_001_000),
+    ]
+
+
+async def test_trades_are_read_in_units(replying):
+    trades = await replying("trades").read("trades")
+
+    expected = [(1, 4_206_500), (1000, 727_550), (1, 48_520_000), (1, 48_520_000)]
+    assert [(each.quantity, each.price) for each in trades] == expected
+
+
+async def test_positions_are_read_in_units(replying):
+    assert await replying("positions").read("positions") == [
+        Position("MCX", "LEADMINI17DECFUT", "NRML", 1000, 0, 0),
+        Position("MCX", "GOLDGUINEA17DECFUT", "NRML", 0, 3, 232_320_000),
+        Position("NSE", "SBIN", "CO", 0, 0, 0),
+    ]
+
+
+async def test_holdings_are_read(replying):
+    expected = [Holding("NSE", "AARON", 1, 3_523_500), Holding("BSE", "SBIN", 16, 7_664_000)]
+    assert await replying("holdings").read("holdings") == expected
+
+
+async def test_a_quotes_time_is_indian(replying):
+    at_ms = int(datetime(2021, 6, 8, 10, 15, 56, tzinfo=UTC).timestamp()) * 1000
+
+    assert await replying("quote").read("quotes") == [Quote("NSE", "INFY", 14_129_500, at_ms)]
+
+
+async def test_a_pushed_order_is_read(canned):
+    canned.frames = [f'{{"type": "order", "data": {(SAMPLES / "postback.json").read_text()}}}']
+
+    _, report = [update async for update in canned.kite.reader.updates(LOGIN)]
+
+    assert (report.state, report.filled, report.filled_value) == ("filled", 1, 4_700_000)
