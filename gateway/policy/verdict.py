@@ -61,7 +61,7 @@ def read_verdict(pack: Pack, evaluation: Evaluation, facts: bytes) -> Verdict:
 def _reasons(pack: Pack, decision: Decision, facts: bytes) -> tuple[Reason, ...]:
     try:
         decoded_facts = msgspec.json.decode(facts)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError:
         raise Unavailable("policy", "the input is not JSON") from None
     return tuple(
         explain(control, decision.failed[control.name], decoded_facts)

@@ -26,7 +26,7 @@ class WasmEngine:
             if self._instance is None:
                 self._instance = WasmInstance(*self._compiled)
             results = _decode_results(self._instance.evaluate(facts))
-        except (WasmFailure, msgspec.DecodeError, UnicodeDecodeError) as failure:
+        except (WasmFailure, msgspec.DecodeError) as failure:
             # A call that was cut short may have left the instance's memory in any state.
             self._instance = None
             raise Unavailable("policy", str(failure)) from failure

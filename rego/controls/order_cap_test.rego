@@ -12,15 +12,15 @@ test_an_order_may_be_worth_exactly_the_cap if {
 	order_cap.outcome == "pass" with input as facts.place({"order": {"value": 49999999}})
 	order_cap.outcome == "pass" with input as facts.place({"order": {"value": 50000000}})
 	not order_cap.outcome with input as facts.place({"order": {"value": 50000001}})
-	lowered := facts.place({"order": {"value": 50000001}})
-	order_cap.evidence == {"observed": 50000001, "limit": 50000000} with input as lowered
+	over_cap := facts.place({"order": {"value": 50000001}})
+	order_cap.evidence == {"observed": 50000001, "limit": 50000000} with input as over_cap
 }
 
 test_a_modify_above_the_cap_passes_unless_it_grows if {
-	unchanged := facts.modify({"order": {"value": 59999999}, "target": {"value": 60000000}})
+	lowered := facts.modify({"order": {"value": 59999999}, "target": {"value": 60000000}})
+	order_cap.outcome == "pass" with input as lowered
+	unchanged := facts.modify({"order": {"value": 60000000}, "target": {"value": 60000000}})
 	order_cap.outcome == "pass" with input as unchanged
-	request := facts.modify({"order": {"value": 60000000}, "target": {"value": 60000000}})
-	order_cap.outcome == "pass" with input as request
 	not order_cap.outcome with input as facts.modify({"order": {"value": 60000001}, "target": {"value": 60000000}})
 }
 

@@ -21,6 +21,6 @@ test_a_lower_limit_binds if {
 
 test_a_higher_limit_does_not_lift_the_threshold if {
 	not order_rate.outcome with input as facts.place({"rate": {"count": 10}, "limits": {"orders_per_second": 50}})
-	request := facts.place({"rate": {"count": 10}, "limits": {"orders_per_second": 50}})
-	order_rate.evidence.limit == 10 with input as request
+	generous := facts.place({"rate": {"count": 10}, "limits": {"orders_per_second": 50}})
+	order_rate.evidence.limit == 10 with input as generous
 }

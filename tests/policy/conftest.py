@@ -1,0 +1,20 @@
+import pytest
+
+from gateway.policy.pack import load_pack
+from gateway.policy.wasm import WasmEngine
+from gateway.services.programs import default_cache_dir, ensure_programs
+
+
+@pytest.fixture(scope="session")
+def opa():
+    return ensure_programs(default_cache_dir()) / "opa"
+
+
+@pytest.fixture(scope="session")
+def pack(opa, tmp_path_factory):
+    return load_pack(opa, tmp_path_factory.mktemp("policy-cache"))
+
+
+@pytest.fixture(scope="session")
+def wasm(pack):
+    return WasmEngine(pack)

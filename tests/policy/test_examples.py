@@ -1,0 +1,47 @@
+import pytest
+
+from gateway.policy.reasons import Reason
+from tests.policy.examples import EXAMPLES
+from tests.policy.facts import ABSENT, PLACE, SOUND, changed, encoded
+
+
+@pytest.mark.parametrize("name", SOUND)
+async def test_a_sound_request_is_allowed(wasm, pack, name):
+    verdict = await wasm.decide(encoded(SOUND[name]))
+
+    assert (verdict.allow, verdict.reasons, verdict.revision) == (True, (), pack.revision)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+async def test_a_denial_gives_the_figures_and_a_remedy(wasm, pack, example):
+    control = pack.controls[pack.names.index(example.control)]
+    case = control.cases.get(example.label)
+    remedy = case.remedy if case and case.remedy else control.remedy
+
+    verdict = await wasm.decide(encoded(example.facts))
+
+    assert not verdict.allow
+    assert Reason(control.code, example.message, example.observed, example.limit, remedy) in verdict.reasons
+    assert remedy.endswith(".")
+
+
+def test_every_control_and_each_of_its_wordings_has_an_example(pack):
+    cases = {f"{control.name}/{case}" for control in pack.controls for case in control.cases}
+
+    assert {*pack.names, *cases} - {example.name for example in EXAMPLES} == set()
+
+
+async def test_all_failing_controls_are_listed_in_pack_order(wasm, pack):
+    facts = changed(PLACE, {"rate.count": 10, "order.price": 1500_0500, "kills.freeze": 1})
+
+    codes = [reason.code for reason in (await wasm.decide(encoded(facts))).reasons]
+
+    assert codes == ["KILL_SWITCH", "PRICE_OFF_TICK", "RATE_EXCEEDED"]
+    assert [pack.http_status(code) for code in codes] == [403, 403, 429]
+
+
+async def test_a_missing_fact_is_named(wasm):
+    (reason,) = (await wasm.decide(encoded(changed(PLACE, {"limits.exposure": ABSENT})))).reasons
+
+    assert reason.code == "EXPOSURE_EXCEEDED"
+    assert "is missing (limits.exposure)" in reason.message

@@ -1,0 +1,114 @@
+"""A stand-in for OPA holds the pack faithfully, and then answers with something that must not be believed."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as LocalServer
+
+from gateway.errors import Unavailable
+from gateway.policy.server import ServerEngine
+from tests.policy.facts import ABSENT, PLACE, changed, encoded
+
+SPOILED_ALLOWS = {
+    "undefined": {"result": ABSENT},
+    "bare_true": {"result": True},
+    "another_revision": {"result.revision": "0" * 64},
+    "no_revision": {"result.revision": ABSENT},
+    "allow_as_text": {"result.decision.allow": "true"},
+    "allow_as_number": {"result.decision.allow": 1},
+    "denial_without_reasons": {"result.decision.allow": False},
+    "allow_with_a_failure": {"result.decision.failed": {"exposure": None}},
+    "controls_left_out": {"result.decision.passed": 3},
+    "unknown_control_skipped": {"result.decision.skipped": ["no_such_control"]},
+    "unknown_field": {"result.decision.override": True},
+}
+BROKEN_REPLIES = {
+    "empty": (200, b""),
+    "html": (200, b"<html>Please log in</html>"),
+    "cut_short": (200, b'{"result": {"revision": "'),
+    "not_utf8": (200, b'{"result": {"revision": "\xff"}}'),
+    "allow_under_500": (500, None),
+    "allow_under_redirect": (307, None),
+}
+
+
+class FakeOpa:
+    """Denies an empty input and allows any other, unless `reply` is set."""
+
+    def __init__(self, pack):
+        decision = {"allow": True, "passed": len(pack.names), "skipped": [], "failed": {}}
+        self.allow = {"result": {"revision": pack.revision, "decision": decision}}
+        self.reply = None
+        self.app = web.Application()
+        self.app.router.add_get("/v1/policies", self._list)
+        self.app.router.add_put("/v1/policies/{id:.+}", self._upload)
+        self.app.router.add_post("/v1/data/{path:.+}", self._evaluate)
+        self._modules = {}
+        self._names = pack.names
+
+    async def _list(self, _):
+        return web.json_response({"result": list(self._modules.values())})
+
+    async def _upload(self, request):
+        module_id = request.match_info["id"]
+        syntax = {"package": {"path": [{"value": "data"}, {"value": module_id.partition("/")[0]}]}}
+        self._modules[module_id] = {"id": module_id, "raw": await request.text(), "ast": syntax}
+        return web.json_response({})
+
+    async def _evaluate(self, request):
+        if self.reply:
+            return web.Response(status=self.reply[0], body=self.reply[1])
+        if json.loads(await request.read())["input"]:
+            return web.json_response(self.allow)
+        denial = {"allow": False, "passed": 0, "skipped": [], "failed": dict.fromkeys(self._names)}
+        return web.json_response(changed(self.allow, {"result.decision": denial}))
+
+
+@pytest.fixture
+def fake(pack):
+    return FakeOpa(pack)
+
+
+@pytest.fixture
+async def engine(pack, fake):
+    async with LocalServer(fake.app) as server:
+        engine = ServerEngine(pack, f"http://127.0.0.1:{server.port}")
+        await engine.maintain()
+        yield engine
+        await engine.close()
+
+
+async def assert_disbelieved_until_well(engine, fake, status, body):
+    fake.reply = (status, body)
+    with pytest.raises(Unavailable):
+        await engine.decide(encoded(PLACE))
+
+    fake.reply = None
+    with pytest.raises(Unavailable):
+        await engine.decide(encoded(PLACE))
+    await engine.maintain()
+    assert (await engine.decide(encoded(PLACE))).allow
+
+
+@pytest.mark.parametrize("name", SPOILED_ALLOWS)
+async def test_an_answer_that_does_not_add_up_is_no_verdict(engine, fake, name):
+    await assert_disbelieved_until_well(engine, fake, 200, encoded(changed(fake.allow, SPOILED_ALLOWS[name])))
+
+
+@pytest.mark.parametrize("name", BROKEN_REPLIES)
+async def test_a_broken_reply_is_no_verdict(engine, fake, name):
+    status, body = BROKEN_REPLIES[name]
+
+    await assert_disbelieved_until_well(engine, fake, status, encoded(fake.allow) if body is None else body)
+
+
+async def test_a_server_that_allows_an_empty_input_is_taken_out_of_service(engine, fake):
+    fake.reply = (200, encoded(fake.allow))
+
+    with suppress(Unavailable):
+        await engine.maintain()
+
+    with pytest.raises(Unavailable, match="an empty input was allowed"):
+        await engine.decide(encoded(PLACE))
