@@ -1,0 +1,148 @@
+"""Kite's rows, and their meaning in the canonical model. A row of any other shape is an error."""
+
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from brokers.kite.connection import KiteConnection
+from brokers.kite.errors import MESSAGE_CHARACTERS_MAX
+from brokers.model import (
+    Exchange,
+    Holding,
+    InstrumentKey,
+    OrderReport,
+    Position,
+    Quote,
+    ReportedState,
+    Side,
+    Ticket,
+    Trade,
+)
+from brokers.money import to_money
+
+Count = Annotated[int, Meta(ge=0)]
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
+
+_IST = timezone(timedelta(hours=5, minutes=30))
+_STATES: dict[str, ReportedState] = {
+    "COMPLETE": "filled",
+    "CANCELLED": "cancelled",
+    "REJECTED": "rejected",
+    "MODIFY VALIDATION PENDING": "changing",
+    "MODIFY PENDING": "changing",
+    # Kite shows this status with the old terms, and the new ones only on the `OPEN` that follows.
+    "MODIFIED": "changing",
+    "CANCEL PENDING": "changing",
+}
+
+
+class OrderRow(Struct, gc=False):
+    order_id: Name
+    status: str
+    exchange: Exchange
+    tradingsymbol: Name
+    transaction_type: Side
+    product: Name
+    order_type: Name
+    validity: str
+    variety: Name
+    quantity: Count
+    filled_quantity: Count
+    price: Decimal
+    trigger_price: Decimal
+    average_price: Decimal
+    tag: str | None = None
+    exchange_order_id: str | None = None
+    status_message: str | None = None
+    exchange_update_timestamp: str | None = None
+
+    def canonical(self, connection: KiteConnection, digest: int) -> OrderReport:
+        units = connection.units_per_quantity(self.exchange, self.tradingsymbol)
+        filled = self.filled_quantity * units
+        # A status that is new to us may still fill, so it counts as live.
+        state = _STATES.get(self.status, "live")
+        if state == "filled" and self.filled_quantity < self.quantity:
+            # A final state would release the reservation for a fill that was never booked.
+            state = "changing"
+        ticket = Ticket(
+            self.exchange,
+            self.tradingsymbol,
+            self.transaction_type,
+            self.product,
+            self.order_type,
+            self.validity,
+            self.quantity * units,
+            to_money(self.price),
+            to_money(self.trigger_price),
+            self.variety,
+        )
+        return OrderReport(
+            self.order_id,
+            ticket,
+            state,
+            filled,
+            to_money(self.average_price * filled),
+            self.tag or "",
+            self.exchange_order_id or "",
+            (self.status_message or "")[:MESSAGE_CHARACTERS_MAX],
+            self.exchange_update_timestamp or "",
+            digest,
+        )
+
+
+class TradeRow(Struct):
+    trade_id: Name
+    order_id: Name
+    exchange: Exchange
+    tradingsymbol: Name
+    quantity: Count
+    average_price: Decimal
+
+    def canonical(self, connection: KiteConnection) -> Trade:
+        units = connection.units_per_quantity(self.exchange, self.tradingsymbol)
+        return Trade(self.trade_id, self.order_id, self.quantity * units, to_money(self.average_price))
+
+
+class PositionRow(Struct):
+    exchange: Exchange
+    tradingsymbol: Name
+    product: Name
+    quantity: int
+    overnight_quantity: int
+    close_price: Decimal
+
+    def canonical(self, connection: KiteConnection) -> Position:
+        units = connection.units_per_quantity(self.exchange, self.tradingsymbol)
+        return Position(
+            self.exchange,
+            self.tradingsymbol,
+            self.product,
+            self.quantity * units,
+            self.overnight_quantity * units,
+            to_money(self.close_price),
+        )
+
+
+class Positions(Struct):
+    net: list[PositionRow]
+
+
+class HoldingRow(Struct):
+    exchange: Exchange
+    tradingsymbol: Name
+    opening_quantity: Count
+    close_price: Decimal
+
+    def canonical(self) -> Holding:
+        return Holding(self.exchange, self.tradingsymbol, self.opening_quantity, to_money(self.close_price))
+
+
+class QuoteRow(Struct):
+    last_price: Decimal
+    timestamp: Annotated[datetime, Meta(tz=False)]
+
+    def canonical(self, key: InstrumentKey) -> Quote:
+        at_ms = int(self.timestamp.replace(tzinfo=_IST).timestamp() * 1000)
+        return Quote(*key, to_money(self.last_price), at_ms)

@@ -1,0 +1,120 @@
+"""The canonical order model. Quantities are in units of the underlying, never in lots or contracts."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from brokers.errors import BrokerError
+from brokers.money import Money
+
+Op: TypeAlias = Literal["PLACE_ORDER", "MODIFY_ORDER", "CANCEL_ORDER"]
+Side: TypeAlias = Literal["BUY", "SELL"]
+Exchange: TypeAlias = Literal["NSE", "BSE", "NFO", "BFO", "CDS", "BCD", "MCX"]
+InstrumentKey: TypeAlias = tuple[Exchange, str]
+Result: TypeAlias = Literal["accepted", "rejected", "unknown", "not_sent"]
+# `changing` is live with a modify or cancel under way, so its terms confirm nothing yet.
+ReportedState: TypeAlias = Literal["live", "changing", "filled", "cancelled", "rejected"]
+
+
+class Login(Struct, frozen=True):
+    """One client's session at the broker."""
+
+    client_id: str
+    api_key: str
+    access_token: str
+
+    def __repr__(self) -> str:
+        return f"Login(client_id={self.client_id!r})"
+
+
+class Ticket(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What an order asks for. Products and types are open sets, as orders placed elsewhere use more."""
+
+    exchange: Exchange
+    symbol: str
+    side: Side
+    product: str
+    order_type: str
+    validity: str
+    quantity: int
+    price: Money
+    trigger_price: Money = 0
+    variety: str = "regular"
+
+    @property
+    def terms(self) -> tuple[int, Money, Money]:
+        """The part that a modify can change."""
+        return self.quantity, self.price, self.trigger_price
+
+
+class Instruction(Struct, frozen=True, gc=False):
+    """One write. A modify carries the order's whole new ticket, so that what was vetted is what is sent."""
+
+    op: Op
+    ticket: Ticket
+    tag: str
+    algo_id: str
+    broker_order_id: str
+
+
+class Wire(Struct, omit_defaults=True):
+    """A request and its reply as they crossed the wire, less credentials."""
+
+    method: str
+    path: str
+    request: str
+    status: int | None = None
+    reply: str | None = None
+
+
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    result: Result
+    broker_order_id: str = ""
+    error: BrokerError | None = None
+
+
+class OrderReport(Struct, frozen=True, gc=False):
+    """One row of the broker's order book."""
+
+    broker_order_id: str
+    ticket: Ticket
+    state: ReportedState
+    filled: int = 0
+    filled_value: Money = 0
+    tag: str = ""
+    exchange_order_id: str = ""
+    message: str = ""
+    # The broker's own time of the last change, in a form that sorts.
+    updated_at: str = ""
+    # Equal for rows that the broker sent identically, so that a reader can skip what it has seen.
+    digest: int = 0
+
+
+class Trade(Struct, frozen=True):
+    trade_id: str
+    broker_order_id: str
+    quantity: int
+    price: Money
+
+
+class Position(Struct, frozen=True):
+    exchange: Exchange
+    symbol: str
+    product: str
+    quantity: int
+    overnight_quantity: int
+    close_price: Money
+
+
+class Holding(Struct, frozen=True):
+    exchange: Exchange
+    symbol: str
+    opening_quantity: int
+    close_price: Money
+
+
+class Quote(Struct, frozen=True):
+    exchange: Exchange
+    symbol: str
+    last_price: Money
+    exchange_time_ms: int
