@@ -1,0 +1,137 @@
+"""Reading the journal. Every value reaches ClickHouse as a parameter, and every read is paged."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+
+from audit.store import TABLE, Connection, JournalDown
+from audit.writer import Mark
+
+SCAN_ROWS = 10_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def _instant(parameter: str) -> str:
+    return f"fromUnixTimestamp64Micro({{{parameter}:Int64}}, 'UTC')"
+
+
+def _microseconds(at: datetime) -> int:
+    return (at - _EPOCH) // timedelta(microseconds=1)
+
+
+class Cursor(NamedTuple):
+    """A record's place in the table's order."""
+
+    at_us: int
+    writer: str
+    seq: int
+
+
+class _Place(msgspec.Struct):
+    at: datetime
+    writer: str
+    seq: int
+
+
+@dataclass(frozen=True)
+class Filter:
+    kinds: Sequence[str]
+    client_id: str | None = None
+    order_id: str | None = None
+    decision_id: str | None = None
+    symbol: str | None = None
+    verdict: str | None = None
+    code: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+    without_denials: bool = False
+
+
+class JournalReader:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def page(
+        self, wanted: Filter, size: int, after: Cursor | None = None, *, newest_first: bool = True
+    ) -> tuple[list[bytes], Cursor | None]:
+        """Record bodies, each once, and where to go on from if there are more."""
+        conditions, parameters = _conditions(wanted)
+        beyond, direction = ("<", "DESC") if newest_first else (">", "ASC")
+        if after:
+            # The first condition repeats the second in a form that the primary key can use.
+            conditions.append(f"at {beyond}= {_instant('at_us')}")
+            conditions.append(
+                f"(at, writer, seq) {beyond} ({_instant('at_us')}, {{writer:String}}, {{seq:UInt64}})"
+            )
+            parameters |= after._asdict()
+        rows = await self._connection.lines(
+            f"SELECT body FROM {TABLE} WHERE {' AND '.join(conditions)} "  # noqa: S608
+            f"ORDER BY at {direction}, writer {direction}, seq {direction} LIMIT {size + 1:d}",
+            parameters,
+        )
+        bodies = list(dict.fromkeys(rows[:size]))
+        if not rows:
+            return bodies, None
+        # Decoded even on the last page, so that an answer that is not the journal's is noticed.
+        last = _cursor_of(bodies[-1])
+        return bodies, last if len(rows) > size else None
+
+    async def scan(self, wanted: Filter) -> AsyncIterator[list[bytes]]:
+        """Every matching record, oldest first, a page at a time."""
+        after = None
+        while True:
+            bodies, after = await self.page(wanted, SCAN_ROWS, after, newest_first=False)
+            yield bodies
+            if after is None:
+                return
+
+    async def missing(self, marks: Sequence[Mark]) -> list[Mark]:
+        """The marks whose record is absent or altered."""
+        if not marks or not await self.has_table():
+            return list(marks)
+        instants = ", ".join(_instant(f"at{number}") for number in range(len(marks)))
+        found = await self._connection.lines(
+            f"SELECT hash FROM {TABLE} WHERE at IN ({instants})",  # noqa: S608
+            {f"at{number}": _microseconds(mark.at) for number, mark in enumerate(marks)},
+        )
+        return [mark for mark in marks if mark.hash.encode() not in found]
+
+    async def has_records(self) -> bool:
+        return await self.has_table() and bool(await self._connection.lines(f"SELECT 1 FROM {TABLE} LIMIT 1"))  # noqa: S608
+
+    async def has_table(self) -> bool:
+        answer = await self._connection.lines(f"EXISTS TABLE {TABLE}")
+        if answer not in ([b"0"], [b"1"]):
+            raise JournalDown("the answer did not come from ClickHouse")
+        return answer == [b"1"]
+
+
+def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
+    conditions = ["has({kinds:Array(String)}, kind)"]
+    parameters: dict[str, object] = {"kinds": list(wanted.kinds)}
+    for column in ("client_id", "order_id", "decision_id", "symbol", "verdict"):
+        if (value := getattr(wanted, column)) is not None:
+            conditions.append(f"{column} = {{{column}:String}}")
+            parameters[column] = value
+    if wanted.code is not None:
+        conditions.append("has(codes, {code:String})")
+        parameters["code"] = wanted.code
+    for name, comparison, at in (("since", ">=", wanted.since), ("before", "<", wanted.before)):
+        if at is not None:
+            conditions.append(f"at {comparison} {_instant(name)}")
+            parameters[name] = _microseconds(at)
+    if wanted.without_denials:
+        conditions.append("verdict != 'deny'")
+    return conditions, parameters
+
+
+def _cursor_of(body: bytes) -> Cursor:
+    try:
+        place = msgspec.json.decode(body, type=_Place)
+    except msgspec.DecodeError:
+        raise JournalDown("the answer is not a journal record") from None
+    return Cursor(_microseconds(place.at), place.writer, place.seq)

@@ -1,0 +1,36 @@
+"""A copy on local disk of the rows that wait for ClickHouse, so that they outlive the process."""
+
+from contextlib import suppress
+from pathlib import Path
+
+
+class Spool:
+    """Rows are already sealed, so inserting one twice is harmless."""
+
+    def __init__(self, folder: Path, writer: str) -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._folder = folder
+        self._path = folder / f"{writer}.jsonl"
+        self._broken = False
+
+    def leftovers(self) -> list[bytes]:
+        """Rows of earlier runs. A last line cut short by a crash was never acknowledged to anyone."""
+        files = sorted(self._folder.glob("*.jsonl"))
+        lines = (line for path in files for line in path.read_bytes().splitlines(keepends=True))
+        return [line for line in lines if line.endswith(b"\n")]
+
+    def add(self, rows: list[bytes]) -> None:
+        # After a failed write, later rows would leave a hole in the chain. They still wait in memory.
+        if self._broken:
+            return
+        try:
+            with self._path.open("ab") as file:
+                file.writelines(rows)
+        except OSError:
+            self._broken = True
+
+    def clear(self) -> None:
+        with suppress(OSError):
+            for path in self._folder.glob("*.jsonl"):
+                path.unlink()
+            self._broken = False

@@ -1,0 +1,143 @@
+"""The journal's table, and a connection to it on a thread of its own."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import clickhouse_connect
+from clickhouse_connect.driver import Client
+
+TABLE = "pehra_journal"
+
+# Insert de-duplication stays off: after a crash it can acknowledge a repeated insert and store nothing.
+# Readers de-duplicate by writer and sequence number instead.
+_CREATE = f"""
+CREATE TABLE IF NOT EXISTS {TABLE} (
+    at DateTime64(6, 'UTC') CODEC(Delta, LZ4),
+    writer LowCardinality(String),
+    seq UInt64 CODEC(Delta, LZ4),
+    kind LowCardinality(String),
+    client_id String,
+    order_id String,
+    decision_id String,
+    verdict LowCardinality(String),
+    symbol String,
+    algo_id String,
+    strategy_id String,
+    codes Array(String),
+    refs Array(String),
+    body String CODEC(ZSTD(1)),
+    hash String,
+    INDEX by_seq seq TYPE minmax GRANULARITY 1,
+    INDEX by_order order_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_decision decision_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_ref refs TYPE bloom_filter(0.001) GRANULARITY 1
+) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (at, writer, seq)
+"""
+# Durability comes first: a merge drops the parts that it replaces, so its result is synced too.
+_DURABLE = {
+    "fsync_after_insert": 1,
+    "fsync_part_directory": 1,
+    "min_rows_to_fsync_after_merge": 1,
+    "non_replicated_deduplication_window": 0,
+}
+# These keep hundreds of small inserts a second from leaving gigabytes of dead parts, and merges from
+# holding much memory. An older server lacks some, and gets those that it has.
+_TUNED = {
+    "group_fsync_before_insert_finish": 0,
+    "min_bytes_for_full_part_storage": 10_485_760,
+    "min_parts_to_merge_at_once": 20,
+    "old_parts_lifetime": 0,
+    "cleanup_delay_period": 1,
+    "max_cleanup_delay_period": 5,
+    "cleanup_delay_period_random_add": 1,
+    "index_granularity": 2_048,
+    "merge_max_block_size": 1_024,
+}
+WRITER_SETTINGS: dict[str, int | str] = {
+    "async_insert": 0,
+    "input_format_parallel_parsing": 0,
+    "input_format_skip_unknown_fields": 1,
+    "date_time_input_format": "best_effort",
+    "max_threads": 1,
+}
+READER_SETTINGS = {"max_threads": 1, "max_execution_time": 20, "max_memory_usage": 1 << 30}
+
+Value = TypeVar("Value")
+
+
+class JournalDown(Exception):
+    """ClickHouse failed, was too slow, or gave an answer that is not ClickHouse's."""
+
+
+class Connection:
+    """The client blocks, and a query holds up whatever shares its client. So each user gets its own."""
+
+    def __init__(self, url: str, settings: Mapping[str, int | str], timeout_seconds: float) -> None:
+        self._url = url
+        self._settings = dict(settings)
+        self._timeout_seconds = timeout_seconds
+        self._embedded = url.startswith("chdb:")
+        self._client: Client | None = None
+        self._thread = ThreadPoolExecutor(1, "journal")
+
+    def create_table(self) -> asyncio.Future[None]:
+        return self._run(_create_table)
+
+    def insert(self, rows: bytes) -> asyncio.Future[None]:
+        def insert(client: Client) -> None:
+            receipt = client.raw_insert(TABLE, insert_block=rows, fmt="JSONEachRow")
+            # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
+            if not self._embedded and "written_rows" not in receipt.summary:
+                raise JournalDown("the insert's acknowledgement did not come from ClickHouse")
+
+        return self._run(insert)
+
+    async def lines(self, query: str, parameters: Mapping[str, object] | None = None) -> list[bytes]:
+        """Run a query of one column whose values hold no line break."""
+        reading = self._run(lambda client: client.raw_query(query, dict(parameters or {}), fmt="TSVRaw"))
+        try:
+            return (await asyncio.wait_for(reading, self._timeout_seconds)).splitlines()
+        except TimeoutError:
+            raise JournalDown(f"no answer within {self._timeout_seconds:g} seconds") from None
+
+    def close(self) -> asyncio.Future[None]:
+        return asyncio.wrap_future(
+            self._thread.submit(lambda: self._client.close() if self._client else None)
+        )
+
+    def _run(self, work: Callable[[Client], Value]) -> asyncio.Future[Value]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, self._on_thread, work)
+
+    def _on_thread(self, work: Callable[[Client], Value]) -> Value:
+        try:
+            self._client = self._client or self._connect()
+            return work(self._client)
+        except JournalDown:
+            raise
+        except Exception as error:  # noqa: BLE001 - The driver raises many kinds, and all mean the same here.
+            # The driver's own text can quote a row or the server's address.
+            cause = getattr(error, "name", None) or type(error).__name__
+            raise JournalDown(f"ClickHouse failed ({cause})") from None
+
+    def _connect(self) -> Client:
+        if self._embedded:
+            path = self._url.removeprefix("chdb://")
+            return clickhouse_connect.get_client(interface="chdb", path=path, settings=dict(self._settings))
+        return clickhouse_connect.get_client(
+            dsn=self._url,
+            settings=dict(self._settings),
+            connect_timeout=2,
+            send_receive_timeout=int(self._timeout_seconds) + 1,
+            query_retries=0,
+            autogenerate_session_id=False,
+        )
+
+
+def _create_table(client: Client) -> None:
+    known = set(
+        client.raw_query("SELECT name FROM system.merge_tree_settings", fmt="TSVRaw").decode().split()
+    )
+    settings = _DURABLE | {name: value for name, value in _TUNED.items() if name in known}
+    client.command(f"{_CREATE} SETTINGS {', '.join(f'{name} = {value}' for name, value in settings.items())}")

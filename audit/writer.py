@@ -1,0 +1,171 @@
+"""Group commit: whatever waits at one moment shares one fsynced insert."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from audit.record import Chain, Entry
+from audit.spool import Spool
+from audit.store import Connection, JournalDown
+
+WAIT_SECONDS_MAX = 2.0
+UNHURRIED_SECONDS = 0.1
+RETRY_SECONDS = 0.25
+BATCH_ROWS_MAX = 2_000
+BACKLOG_BYTES_MAX = 64 * 1024 * 1024
+
+
+class Mark(NamedTuple):
+    """Where a record is, and the link that vouches for it and for all before it."""
+
+    at: datetime
+    writer: str
+    seq: int
+    hash: str
+
+
+class _Waiter(NamedTuple):
+    seq: int
+    deadline: float
+    stored: asyncio.Future[bool]
+
+
+class JournalWriter:
+    """Rows are sealed in order and inserted in order, and a failed insert is repeated with the same rows.
+
+    So the stored chain can hold a row twice, or end early after a crash, but never has a hole.
+    """
+
+    def __init__(
+        self, connection: Connection, writer: str, spool: Spool, now: Callable[[], datetime]
+    ) -> None:
+        self.problem: str | None = None
+        self.stored: Mark | None = None
+        self._connection = connection
+        self._chain = Chain(writer)
+        self._spool = spool
+        self._now = now
+        self._backlog = deque(spool.leftovers())
+        self._backlog_bytes = sum(map(len, self._backlog))
+        self._spooling = bool(self._backlog)
+        self._newest_at = now()
+        self._waiters: deque[_Waiter] = deque()
+        self._hurry = asyncio.Event()
+        self._held: str | None = None
+        self._dropped = 0
+
+    @property
+    def writer(self) -> str:
+        return self._chain.writer
+
+    def append(self, entry: Entry) -> None:
+        """Record with the next insert. Never dropped: the caller's own work bounds how many there are."""
+        row = self._chain.seal(entry)
+        self._newest_at = entry.at
+        self._backlog.append(row)
+        self._backlog_bytes += len(row)
+        if self._spooling:
+            self._spool.add([row])
+
+    async def write(self, entry: Entry) -> None:
+        """Return once the entry is durable. If it raises after the insert began, the entry may still land."""
+        if self.problem:
+            raise JournalDown(self.problem)
+        self.append(entry)
+        await self.flush()
+
+    async def write_or_spool(self, entry: Entry) -> None:
+        """For denials, which callers can cause without limit, and which must be answered regardless."""
+        if self._backlog_bytes < BACKLOG_BYTES_MAX:
+            self.append(entry)
+            with suppress(JournalDown):
+                await self.flush()
+            return
+        self._dropped += 1
+        # Counting at each doubling lets the figure survive a crash without the counts filling the spool.
+        if self._dropped.bit_count() == 1:
+            self._count_dropped()
+
+    async def flush(self) -> None:
+        if self.problem:
+            raise JournalDown(self.problem)
+        if not self._backlog:
+            return
+        loop = asyncio.get_running_loop()
+        stored: asyncio.Future[bool] = loop.create_future()
+        self._waiters.append(_Waiter(self._chain.seq, loop.time() + WAIT_SECONDS_MAX, stored))
+        self._hurry.set()
+        if not await stored:
+            raise JournalDown(self.problem or "the insert failed")
+
+    def hold(self, reason: str | None) -> None:
+        """Keep rows out of a table that may be the wrong one, or with `None` let them in again."""
+        self._held = reason
+        if reason:
+            self._fail(reason)
+        self._hurry.set()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            if not self._waiters and len(self._backlog) < BATCH_ROWS_MAX:
+                timer = loop.call_later(UNHURRIED_SECONDS, self._hurry.set)
+                await self._hurry.wait()
+                timer.cancel()
+            self._hurry.clear()
+            if self._held or (self._backlog and not await self._insert_batch()):
+                await asyncio.sleep(RETRY_SECONDS)
+            elif self._spooling and len(self._backlog) < BATCH_ROWS_MAX:
+                self._recover()
+
+    async def _insert_batch(self) -> bool:
+        rows = list(islice(self._backlog, BATCH_ROWS_MAX))
+        last_seq = self._chain.seq - (len(self._backlog) - len(rows))
+        mark = Mark(self._newest_at, self.writer, self._chain.seq, self._chain.link.hex())
+        loop = asyncio.get_running_loop()
+        deadline = self._waiters[0].deadline if self._waiters else loop.time() + WAIT_SECONDS_MAX
+        timer = loop.call_at(deadline, self._fail, f"no acknowledgement within {WAIT_SECONDS_MAX:g} seconds")
+        try:
+            await self._connection.insert(b"".join(rows))
+        except JournalDown as error:
+            self._fail(str(error))
+            return False
+        finally:
+            timer.cancel()
+        for _ in rows:
+            self._backlog_bytes -= len(self._backlog.popleft())
+        if last_seq == mark.seq > 0:
+            self.stored = mark
+        while self._waiters and self._waiters[0].seq <= last_seq:
+            _answer(self._waiters.popleft(), stored=True)
+        return True
+
+    def _fail(self, problem: str) -> None:
+        self.problem = self._held or problem
+        if not self._spooling:
+            self._spooling = True
+            self._spool.add(list(self._backlog))
+        while self._waiters:
+            _answer(self._waiters.popleft(), stored=False)
+
+    def _recover(self) -> None:
+        if self._held:
+            return
+        self.problem = None
+        self._spooling = False
+        self._spool.clear()
+        if self._dropped:
+            self._count_dropped()
+            self._dropped = 0
+
+    def _count_dropped(self) -> None:
+        self.append(Entry("spool_overflow", self._now(), {"denials_dropped": self._dropped}))
+
+
+def _answer(waiter: _Waiter, *, stored: bool) -> None:
+    if not waiter.stored.done():
+        waiter.stored.set_result(stored)
