@@ -1,0 +1,66 @@
+"""A rolling one-second count of each client's requests, per exchange.
+
+A slot stays taken until a second after the broker's reply. A request arrives no later than its reply,
+and the next user of the slot leaves no earlier than a second after it, so no second at the broker can
+hold more requests than there are slots, whatever the delays in between.
+
+One sorted set per client holds the slots, scored by when they free up on Redis's clock.
+"""
+
+from typing import Literal, TypeAlias
+
+Venue: TypeAlias = Literal["NSE", "BSE", "MCX"]
+
+# Two milliseconds over, for the rounding of both ends to whole milliseconds.
+WINDOW_MS = 1_002
+
+# The threshold is per exchange, and counting its segments together is the stricter reading.
+_VENUES: dict[str, Venue] = {
+    "NSE": "NSE",
+    "NFO": "NSE",
+    "CDS": "NSE",
+    "BSE": "BSE",
+    "BFO": "BSE",
+    "BCD": "BSE",
+    "MCX": "MCX",
+}
+
+# Functions for scripts that must take a slot in the same atomic step as other work.
+LUA = f"""
+local function rate_slots(key, now)
+  return table.concat(redis.call('ZRANGEBYSCORE', key, now, '+inf'), ' ')
+end
+
+local function rate_take(key, slot, now, free_at)
+  redis.call('ZREMRANGEBYSCORE', key, '-inf', now - 1)
+  redis.call('ZADD', key, free_at, slot)
+end
+
+local function rate_start_window(key, slot, now)
+  redis.call('ZADD', key, now + {WINDOW_MS}, slot)
+end
+
+local function rate_give_back(key, slot)
+  redis.call('ZREM', key, slot)
+end
+"""
+
+
+def venue_of(exchange: str) -> Venue:
+    return _VENUES[exchange]
+
+
+def slot_for(exchange: str, request_id: str) -> str:
+    return f"{_VENUES[exchange]}!{request_id}"
+
+
+def place_in_queue(exchange: str, request_id: str) -> str:
+    """A cancel's claim on the next free slot."""
+    return f"{_VENUES[exchange]}?{request_id}"
+
+
+def count_taken(slots: str, exchange: str, *, for_cancel: bool) -> int:
+    """New orders see waiting cancels as slots already taken, which is what puts cancels first."""
+    venue = _VENUES[exchange]
+    taken = slots.count(f"{venue}!")
+    return taken if for_cancel else taken + slots.count(f"{venue}?")
