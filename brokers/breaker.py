@@ -30,6 +30,11 @@ class Breaker:
             return f"the last {self._write_failures} writes got no usable answer"
         return None
 
+    @property
+    def doubt(self) -> str | None:
+        """An earlier sign than `problem`: enough to warn staff, not to hold an order back."""
+        return self.problem or ("its last reads got no usable answer" if self._read_failures > 1 else None)
+
     def admit(self) -> str | None:
         """Why a write should not be tried, if so. After a quiet second, one goes through as a probe."""
         problem = self.problem

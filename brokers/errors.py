@@ -27,3 +27,8 @@ class ReadFailed(Exception):
     def __init__(self, error: BrokerError) -> None:
         super().__init__(error.message)
         self.error = error
+
+    @property
+    def was_answered(self) -> bool:
+        """Whether the broker gave a proper refusal, which shows that it is up."""
+        return self.error.code not in ("NETWORK", "UNKNOWN_OUTCOME")

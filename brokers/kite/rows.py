@@ -1,6 +1,6 @@
 """Kite's rows, and their meaning in the canonical model. A row of any other shape is an error."""
 
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated
 
@@ -21,11 +21,11 @@ from brokers.model import (
     Trade,
 )
 from brokers.money import to_money
+from brokers.zone import IST
 
 Count = Annotated[int, Meta(ge=0)]
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 
-_IST = timezone(timedelta(hours=5, minutes=30))
 _STATES: dict[str, ReportedState] = {
     "COMPLETE": "filled",
     "CANCELLED": "cancelled",
@@ -144,5 +144,5 @@ class QuoteRow(Struct):
     timestamp: Annotated[datetime, Meta(tz=False)]
 
     def canonical(self, key: InstrumentKey) -> Quote:
-        at_ms = int(self.timestamp.replace(tzinfo=_IST).timestamp() * 1000)
+        at_ms = int(self.timestamp.replace(tzinfo=IST).timestamp() * 1000)
         return Quote(*key, to_money(self.last_price), at_ms)

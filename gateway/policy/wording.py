@@ -4,17 +4,17 @@ A template's `{name}` or `{name:unit}` is a key of the control's evidence, or el
 """
 
 import re
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from brokers.money import format_money
+from brokers.zone import IST
 from gateway.money import format_rupees
 from gateway.policy.control import Case, Control
 from gateway.policy.reasons import Reason
 
 _PLACEHOLDER = re.compile(r"\{([a-z_.]+)(?::([a-z]+))?\}")
-_IST = timezone(timedelta(hours=5, minutes=30))
 _MISSING_FACT_REMEDY = (
     "Put right any other reason given first. Otherwise try again shortly, and tell the operator if it lasts."
 )
@@ -114,6 +114,6 @@ def _text(value: object) -> str:
 
 def _moment(epoch_ms: object) -> datetime:
     try:
-        return datetime.fromtimestamp(_integer(epoch_ms) // 1000, _IST)
+        return datetime.fromtimestamp(_integer(epoch_ms) // 1000, IST)
     except (OverflowError, OSError, ValueError):
         raise _UnusableFact from None
