@@ -1,0 +1,1 @@
+"""Each client's orders and positions: pure values and transitions, with no I/O."""

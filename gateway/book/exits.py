@@ -1,0 +1,77 @@
+"""Whether an order is an exit. The book decides; the caller has no say."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from brokers.model import InstrumentKey, Side
+from gateway.book.book import Book
+from gateway.book.line import Line
+from gateway.book.rows import Order
+from gateway.market.instruments import Instrument
+
+Instruments = Mapping[InstrumentKey, Instrument]
+
+
+def only_closes(after: Line, side: Side) -> bool:
+    """`after` counts the order among its open ones. All of them together must fit in the position."""
+    return 0 < after.flow(side).open <= after.closable(side)
+
+
+def strips_hedge(book: Book, after: Line, side: Side, instruments: Instruments) -> bool:
+    """Whether closing this much leaves an open-ended loss on the underlying that the position was covering."""
+    instrument = instruments.get(after.key[:2])
+    if instrument is None or (side == "BUY" and instrument.kind in ("call", "put")):
+        return False
+    legs = [(instrument, after), *other_legs(book, after, instruments)]
+    if all(each.kind == "equity" for each, _ in legs):
+        return False
+    covers_a_rise = side == "SELL" and instrument.kind != "put"
+    cover = _cover_for_rise if covers_a_rise else _cover_for_fall
+    return sum(cover(each, line) for each, line in legs) < 0
+
+
+def other_legs(book: Book, line: Line, instruments: Instruments) -> list[tuple[Instrument, Line]]:
+    """The client's other positions and open orders on the same underlying."""
+    underlying = instruments[line.key[:2]].underlying
+    return [
+        (instrument, other)
+        for key, other in book.lines.items()
+        if key != line.key
+        and (other.is_active or other.holding)
+        and (instrument := instruments.get(key[:2]))
+        and instrument.underlying == underlying
+    ]
+
+
+def protective_exits(book: Book, instruments: Instruments) -> set[str]:
+    """The open orders that together only close positions. Stops come first, then the oldest."""
+    kept: set[str] = set()
+    by_side: defaultdict[tuple[object, Side], list[Order]] = defaultdict(list)
+    for order in book.unfinished.values():
+        if book.line(order.line_key).closable(order.ticket.side):
+            by_side[order.line_key, order.ticket.side].append(order)
+    for (_, side), orders in by_side.items():
+        line = book.line(orders[0].line_key).copy()
+        flow = line.flow(side)
+        flow.open = 0
+        for order in sorted(orders, key=lambda each: (not each.ticket.trigger_price, each.created_at_ms)):
+            flow.open += order.reserved[0]
+            if only_closes(line, side) and not strips_hedge(book, line, side, instruments):
+                kept.add(order.order_id)
+            else:
+                flow.open -= order.reserved[0]
+    return kept
+
+
+def _cover_for_rise(instrument: Instrument, line: Line) -> int:
+    """Units that gain without end as the underlying rises, if every open sell fills."""
+    return 0 if instrument.kind == "put" else line.held - line.sells.open
+
+
+def _cover_for_fall(instrument: Instrument, line: Line) -> int:
+    if instrument.kind == "call":
+        return 0
+    if instrument.kind == "put":
+        return line.held - line.sells.open
+    # Shares owned outright cannot lose more than was paid, so they need no cover.
+    return -(line.position + line.buys.open)

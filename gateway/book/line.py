@@ -1,0 +1,117 @@
+"""One instrument and product of one client: its position, exposure and profit."""
+
+from copy import copy
+
+from msgspec import Struct, field
+
+from brokers.model import Side
+from brokers.money import Money
+from gateway.book.rows import LineKey, Order, Stake
+
+
+class Flow(Struct, gc=False):
+    """One side's totals."""
+
+    filled: int = 0
+    filled_value: Money = 0
+    open: int = 0
+    open_value: Money = 0
+    # The part of `open` that has no price of its own, such as a market order placed elsewhere.
+    unpriced: int = 0
+
+
+class Line(Struct, gc=False):
+    """Holds sums only, so the order in which fills are learnt of changes nothing."""
+
+    key: LineKey
+    buys: Flow = field(default_factory=Flow)
+    sells: Flow = field(default_factory=Flow)
+    opening: int = 0
+    holding: int = 0
+    holding_price: Money = 0
+    # The broker's position less this one, while they disagree.
+    disputed: int = 0
+
+    @property
+    def net(self) -> int:
+        return self.buys.filled - self.sells.filled
+
+    @property
+    def held(self) -> int:
+        return self.net + self.holding
+
+    @property
+    def position(self) -> int:
+        """What is at risk, with long positive. Holdings are not a position, and selling them is not a short."""
+        return max(self.net, min(self.held, 0))
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.net or self.buys.open or self.sells.open)
+
+    @property
+    def average_price(self) -> Money:
+        flow = self.buys if self.net >= 0 else self.sells
+        return flow.filled_value // flow.filled if flow.filled else self.holding_price
+
+    def flow(self, side: Side) -> Flow:
+        return self.buys if side == "BUY" else self.sells
+
+    def copy(self) -> "Line":
+        twin = copy(self)
+        twin.buys, twin.sells = copy(self.buys), copy(self.sells)
+        return twin
+
+    def count(self, order: Order, sign: int) -> None:
+        """Add the order's row, or with a `sign` of -1 take it out again."""
+        if order.lapsed:
+            return
+        flow = self.flow(order.ticket.side)
+        quantity, price = order.reserved
+        flow.filled += sign * order.filled
+        flow.filled_value += sign * order.filled_value
+        flow.open += sign * quantity
+        flow.open_value += sign * quantity * price
+        flow.unpriced += 0 if price else sign * quantity
+
+    def carry(self, stake: Stake) -> None:
+        flow = self.buys if stake.quantity > 0 else self.sells
+        flow.filled += abs(stake.quantity)
+        flow.filled_value += abs(stake.quantity) * stake.price
+        self.opening += stake.quantity
+
+    def closable(self, side: Side) -> int:
+        """How much that side can fill without opening anything, on both the book's word and the broker's."""
+        direction = 1 if side == "SELL" else -1
+        return max(min(direction * self.held, direction * (self.held + self.disputed)), 0)
+
+    def exposure(self, last_price: Money) -> Money | None:
+        """The larger of the long if every buy fills, and the short if every sell does.
+
+        None means that a price is missing.
+        """
+        mark = last_price or self.average_price
+        position = self.position
+        if not mark and (position or self.buys.unpriced or self.sells.unpriced):
+            return None
+        return max(_at_worst(position, self.buys, mark), _at_worst(-self.held, self.sells, mark))
+
+    def profit(self, last_price: Money) -> tuple[Money, Money]:
+        """The day's realised and unrealised profit. What was carried in counts from the last close."""
+        from_holding = min(self.holding, max(-self.net, 0))
+        bought = self.buys.filled + from_holding
+        cost = self.buys.filled_value + from_holding * self.holding_price
+        sold, proceeds = self.sells.filled, self.sells.filled_value
+        closed = min(bought, sold)
+        realised = proceeds * closed // sold - cost * closed // bought if closed else 0
+        if not last_price:
+            return realised, 0
+        return realised, proceeds - cost + (bought - sold) * last_price - realised
+
+
+def _at_worst(position: int, flow: Flow, mark: Money) -> Money:
+    open_value = flow.open_value + flow.unpriced * mark
+    if position >= 0:
+        return position * mark + open_value
+    beyond_flat = flow.open + position
+    return -(-open_value * beyond_flat // flow.open) if beyond_flat > 0 else 0

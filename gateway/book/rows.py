@@ -1,0 +1,136 @@
+"""The book's rows. The journal stores them as they are, so a field may be added but never changed."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from brokers.errors import BrokerError
+from brokers.model import Exchange, Op, Ticket
+from brokers.money import Money
+
+State: TypeAlias = Literal["pending", "unknown", "working", "filled", "cancelled", "rejected", "not_sent"]
+LineKey: TypeAlias = tuple[Exchange, str, str]
+
+OPEN_STATES = frozenset({"pending", "unknown", "working"})
+
+
+class Request(Struct, frozen=True, omit_defaults=True, gc=False):
+    """An allowed place, modify or cancel whose effect is not yet certain. Its ID is its decision's."""
+
+    id: str
+    op: Op
+    key_digest: str
+    # When it was decided, and from then on when it was answered.
+    at_ms: int
+    # On Redis's clock. The gate is shut to it afterwards.
+    deadline_ms: int
+    stage: Literal["open", "accepted", "unknown"] = "open"
+    # What a modify asks for.
+    ticket: Ticket | None = None
+    worst_price: Money = 0
+
+
+class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
+    order_id: str
+    client_id: str
+    day: str
+    ticket: Ticket
+    # The most that one unit can add to exposure, or 0 if no price was known.
+    worst_price: Money
+    state: State
+    created_at_ms: int
+    tag: str = ""
+    algo_id: str = ""
+    key_id: str = ""
+    origin: Literal["agent", "outside", "square_off"] = "agent"
+    broker_order_id: str = ""
+    exchange_order_id: str = ""
+    filled: int = 0
+    filled_value: Money = 0
+    # How much of the fill has its trade numbers in the journal.
+    traded: int = 0
+    requests: tuple[Request, ...] = ()
+    error: BrokerError | None = None
+    unknown_since_ms: int = 0
+    found_at_ms: int = 0
+    raised: bool = False
+    # Its day ended with no final state seen. Any fill is in the next day's opening position.
+    lapsed: bool = False
+    swept_by: str = ""
+    # The broker's time of the terms in `ticket`, and the terms that they replaced within that same time.
+    updated_at: str = ""
+    superseded: tuple[tuple[int, Money, Money], ...] = ()
+    generation: int = 0
+    version: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def line_key(self) -> LineKey:
+        return self.ticket.exchange, self.ticket.symbol, self.ticket.product
+
+    @property
+    def reserved(self) -> tuple[int, Money]:
+        """The quantity that may still fill, and its worst price.
+
+        Part can fill before a modify and the rest after it, so each is the worst of any version.
+        """
+        if self.state not in OPEN_STATES or self.lapsed:
+            return 0, 0
+        quantity, price = self.ticket.quantity, self.worst_price
+        for request in self.requests:
+            if request.ticket:
+                quantity, price = max(quantity, request.ticket.quantity), max(price, request.worst_price)
+        return max(quantity - self.filled, 0), price
+
+    @property
+    def latest_ticket(self) -> Ticket:
+        """The terms last asked for, confirmed or not."""
+        return next((request.ticket for request in reversed(self.requests) if request.ticket), self.ticket)
+
+    def request(self, request_id: str) -> Request | None:
+        return next((request for request in self.requests if request.id == request_id), None)
+
+
+class Stake(Struct, frozen=True):
+    """A quantity that no order of today's explains. Short is negative."""
+
+    line_key: LineKey
+    quantity: int
+    price: Money
+
+
+class Mismatch(Struct, frozen=True):
+    line_key: LineKey
+    book_quantity: int
+    broker_quantity: int
+    since_ms: int
+
+
+class Account(Struct, frozen=True, omit_defaults=True, tag="account"):
+    client_id: str
+    # The trading day that the book is for. Empty until the broker has been read.
+    day: str = ""
+    opening: tuple[Stake, ...] = ()
+    holdings: tuple[Stake, ...] = ()
+    # Added by staff to end a mismatch.
+    adjustments: tuple[Stake, ...] = ()
+    mismatches: tuple[Mismatch, ...] = ()
+    # Positions in something that is not a known instrument.
+    unmapped: tuple[LineKey, ...] = ()
+    # The ID of a broker login that the broker has refused.
+    dead_login: str = ""
+    generation: int = 0
+    version: int = 0
+
+
+Row: TypeAlias = Order | Account
+
+
+def worst_price_of(ticket: Ticket, last_price: Money) -> Money:
+    """A buy cannot cost more than its limit. A sell is a short at the market if that is higher."""
+    if ticket.side == "BUY" and ticket.price:
+        return ticket.price
+    return max(ticket.price, ticket.trigger_price, last_price)

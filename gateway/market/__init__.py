@@ -1,0 +1,1 @@
+"""Market facts: instruments, the calendar and quotes."""

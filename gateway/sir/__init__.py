@@ -1,0 +1,1 @@
+"""SIR, the typed JSON in which an agent proposes an order."""

@@ -1,0 +1,35 @@
+"""From a request's bytes to SIR. Nothing is repaired or rounded."""
+
+import msgspec
+from pydantic import ValidationError
+
+from gateway.refusals import MALFORMED, Refused
+from gateway.sir.types import CancelOrder, ModifyOrder, PlaceOrder, Sir
+from gateway.strict_json import read_json, reasons_for
+
+_OPS: dict[str, type[Sir]] = {
+    "PLACE_ORDER": PlaceOrder,
+    "MODIFY_ORDER": ModifyOrder,
+    "CANCEL_ORDER": CancelOrder,
+}
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def parse_sir(body: bytes) -> Sir:
+    members = read_json(body)
+    op = members.get("op")
+    if not isinstance(op, str) or op not in _OPS:
+        raise Refused(MALFORMED.because(f"`op` should be one of {', '.join(_OPS)}.", "op"))
+    try:
+        return _OPS[op].model_validate(members)
+    except ValidationError as error:
+        raise Refused(*reasons_for(error.errors(include_url=False, include_input=False))) from None
+
+
+def meaning_of(sir: Sir) -> bytes:
+    """The same bytes for requests that ask the same, however they were spelled.
+
+    Keys outlive upgrades, so defaults are left out: a field added later must not change this.
+    """
+    meaning = {"op": sir.op, "args": sir.args.model_dump(exclude_defaults=True), "algo_id": sir.algo_id}
+    return _encode_sorted(meaning)

@@ -1,0 +1,32 @@
+"""SIR as JSON Schema, for constrained decoding."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from gateway.sir.types import Sir
+
+_ORDER_ID = "01a0c4e1b2c39f7d5a1e44c08b6d2f31"
+_BUY = {"exchange": "NSE", "symbol": "INFY", "side": "BUY", "quantity": 10, "product": "MIS"}
+
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "place": {
+        "op": "PLACE_ORDER",
+        "args": _BUY | {"order_type": "LIMIT", "limit_price": "1495.00"},
+        "provenance": {"user_message": "Buy 10 Infosys if it dips to 1495", "strategy_id": "dip-1"},
+    },
+    "stop": {
+        "op": "PLACE_ORDER",
+        "args": _BUY | {"side": "SELL", "order_type": "SL", "trigger_price": "1470", "limit_price": "1465"},
+    },
+    "modify": {
+        "op": "MODIFY_ORDER",
+        "args": {"order_id": _ORDER_ID, "quantity": 5, "limit_price": "1496.00"},
+    },
+    "cancel": {"op": "CANCEL_ORDER", "args": {"order_id": _ORDER_ID}},
+}
+
+
+def sir_schema(reference: str = "#/$defs/{model}") -> dict[str, Any]:
+    schema = TypeAdapter(Sir).json_schema(ref_template=reference)
+    return {"title": "Pehra SIR", **schema, "examples": list(EXAMPLES.values())}
