@@ -1,0 +1,127 @@
+"""What needs a person, and the routes by which staff put it right."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, SecretStr
+
+from brokers.model import Exchange, Login
+from gateway.api.access import Parts, Risk, Staff, StatedReason, client_in_view
+from gateway.api.orders import find_order
+from gateway.api.views import OrderView, PositionView
+from gateway.clock import from_ms
+from gateway.reconcile.desk import Ending
+from gateway.refusals import MALFORMED, Refused
+from gateway.sir.types import Closed
+
+router = APIRouter(tags=["risk desk"])
+
+
+class LineRef(BaseModel):
+    client_id: str
+    exchange: str
+    symbol: str
+    product: str
+
+
+class MismatchView(LineRef):
+    book_quantity: int
+    broker_quantity: int
+    since: datetime
+
+
+class Attention(BaseModel):
+    unknown_orders: list[OrderView]
+    mismatches: list[MismatchView]
+    unmapped_positions: list[LineRef]
+    expired_broker_sessions: list[str]
+
+
+class UnknownResolution(Closed):
+    state: Ending = "not_sent"
+    reason: StatedReason
+
+
+class MismatchResolution(Closed):
+    exchange: Exchange
+    symbol: str
+    product: str
+    broker_quantity: int
+    reason: StatedReason
+
+
+class NewSession(Closed):
+    access_token: Annotated[SecretStr, Field(min_length=8, max_length=512)]
+    api_key: Annotated[
+        str | None, Field(min_length=1, max_length=128, description="If absent, the last one.")
+    ] = None
+
+
+class Acceptance(Closed):
+    reason: StatedReason
+
+
+@router.get("/v1/attention")
+async def list_attention(gateway: Parts, _: Staff) -> Attention:
+    """Orders unknown for too long, positions that disagree with the broker's, and dead broker sessions."""
+    found = Attention(unknown_orders=[], mismatches=[], unmapped_positions=[], expired_broker_sessions=[])
+    for book in await gateway.reconciler.watched_books():
+        found.unknown_orders += [OrderView.of(order) for order in book.unknown() if order.raised]
+        found.mismatches += [
+            MismatchView(
+                **_line_ref(book.client_id, each.line_key).model_dump(),
+                book_quantity=each.book_quantity,
+                broker_quantity=each.broker_quantity,
+                since=from_ms(each.since_ms),
+            )
+            for each in book.account.mismatches
+        ]
+        found.unmapped_positions += [_line_ref(book.client_id, key) for key in book.account.unmapped]
+        if gateway.reporter.session_problem(book):
+            found.expired_broker_sessions.append(book.client_id)
+    return found
+
+
+@router.post("/v1/orders/{order_id}/resolution")
+async def resolve_unknown(gateway: Parts, origin: Risk, order_id: str, asked: UnknownResolution) -> OrderView:
+    """End an unknown order after checking at the broker. This releases its exposure."""
+    book = gateway.books.of((await find_order(gateway, origin, order_id)).client_id)
+    return OrderView.of(await gateway.desk.resolve_unknown(origin, book, order_id, asked.state, asked.reason))
+
+
+@router.post("/v1/clients/{client_id}/mismatch-resolution")
+async def resolve_mismatch(
+    gateway: Parts, origin: Risk, client_id: str, asked: MismatchResolution
+) -> PositionView:
+    """Take the broker's figure for a position, as after a conversion from one product to another."""
+    book = await gateway.books.current(client_in_view(gateway, origin, client_id))
+    key = asked.exchange, asked.symbol, asked.product
+    await gateway.desk.accept_position(origin, book, key, asked.broker_quantity, asked.reason)
+    return PositionView.of(book.line(key), gateway.quotes)
+
+
+@router.put("/v1/clients/{client_id}/broker-session")
+async def store_session(
+    gateway: Parts, origin: Risk, client_id: str, asked: NewSession
+) -> dict[str, datetime | None]:
+    """Store the day's access token. It is tried at the broker, kept encrypted, and never returned."""
+    earlier = gateway.directory.sessions.get(client_in_view(gateway, origin, client_id))
+    api_key = asked.api_key or (earlier.login.api_key if earlier else None)
+    if api_key is None:
+        raise Refused(MALFORMED.because("`api_key` is required for a client's first session.", "api_key"))
+    expires_ms = await gateway.desk.store_session(
+        origin, Login(client_id, api_key, asked.access_token.get_secret_value())
+    )
+    return {"expires_at": from_ms(expires_ms) if expires_ms else None}
+
+
+@router.post("/v1/journal/accepted-loss")
+async def accept_journal_loss(gateway: Parts, origin: Risk, asked: Acceptance) -> dict[str, bool]:
+    """Go on trading although journal records are gone for good. The decision is the new journal's first."""
+    await gateway.journal_watch.accept_loss(origin, asked.reason)
+    return {"accepted": True}
+
+
+def _line_ref(client_id: str, key: tuple[str, str, str]) -> LineRef:
+    return LineRef(client_id=client_id, exchange=key[0], symbol=key[1], product=key[2])

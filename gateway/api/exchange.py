@@ -1,0 +1,64 @@
+"""One HTTP request and its reply, at the level of ASGI."""
+
+import asyncio
+from collections.abc import Iterable
+
+import msgspec
+from starlette.types import Receive, Scope, Send
+
+from audit.record import without_tokens
+from gateway.ids import new_id
+from gateway.refusals import MALFORMED, Refused
+from gateway.strict_json import BODY_BYTES_MAX
+
+BODY_SECONDS_MAX = 10
+
+Header = tuple[bytes, bytes]
+_encode = msgspec.json.Encoder().encode
+
+
+class CallerLeft(Exception):
+    """The connection closed before the body was whole."""
+
+
+class Exchange:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope = scope
+        self.receive = receive
+        self.send = send
+        self.trace_id = new_id()
+        self.address: str = scope["client"][0] if scope.get("client") else ""
+
+    def header(self, name: bytes) -> bytes | None:
+        """None if it is absent, or given twice."""
+        values: list[bytes] = [value for key, value in self.scope["headers"] if key == name]
+        return values[0] if len(values) == 1 else None
+
+    async def body(self) -> bytes:
+        """Stops reading just past the limit, which is enough for the parser to refuse it."""
+        body = b""
+        try:
+            async with asyncio.timeout(BODY_SECONDS_MAX):
+                while len(body) <= BODY_BYTES_MAX:
+                    message = await self.receive()
+                    if message["type"] != "http.request":
+                        raise CallerLeft
+                    body += message["body"]
+                    if not message["more_body"]:
+                        break
+        except TimeoutError:
+            raise Refused(
+                MALFORMED.because(f"The body took over {BODY_SECONDS_MAX} seconds to arrive.", "body")
+            ) from None
+        return body
+
+    async def reply(self, status: int, content: object, extra: Iterable[Header] = ()) -> None:
+        body = without_tokens(_encode(content))
+        headers = [
+            (b"content-type", b"application/json"),
+            (b"content-length", b"%d" % len(body)),
+            (b"x-trace-id", self.trace_id.encode()),
+            *extra,
+        ]
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+        await self.send({"type": "http.response.body", "body": body})

@@ -1,0 +1,154 @@
+"""What every request meets first: a trace ID, authentication, the limits on its body, and the last resort."""
+
+import re
+import time
+from contextlib import suppress
+
+import structlog
+from starlette.types import Message, Receive, Scope, Send
+
+from gateway.api.app import build_app
+from gateway.api.exchange import CallerLeft, Exchange, Header
+from gateway.errors import Unavailable
+from gateway.journal.records import Origin
+from gateway.pipeline.answers import Answer, http_status
+from gateway.pipeline.proposal import Proposal
+from gateway.policy.reasons import Reason
+from gateway.refusals import (
+    INTERNAL_ERROR,
+    MALFORMED,
+    ROLE_NOT_PERMITTED,
+    UNAUTHENTICATED,
+    Refused,
+    unavailable,
+)
+from gateway.sir.parse import parse_sir
+from gateway.strict_json import read_json
+from gateway.wiring import Gateway
+
+OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/v1/schema/sir"})
+
+_KEY = re.compile(rb"[ -~]{1,255}")
+_EXTRA_HEADERS: dict[int, list[Header]] = {
+    401: [(b"www-authenticate", b"Bearer")],
+    429: [(b"retry-after", b"1")],
+    503: [(b"retry-after", b"1")],
+}
+
+
+class Front:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._app = build_app(gateway)
+        self._log = structlog.get_logger().bind()
+        self._anonymous = 0
+        gateway.background.every(10, self._log_anonymous)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        exchange = Exchange(scope, receive, send)
+        try:
+            if scope["path"] in OPEN_PATHS:
+                await self._pass_on(exchange, None, b"")
+            elif (origin := self._authenticate(exchange)) is None:
+                self._anonymous += 1
+                await self._refuse(
+                    exchange, UNAUTHENTICATED.because("The bearer token is missing or not known.")
+                )
+            elif scope["path"] == "/v1/orders" and scope["method"] == "POST":
+                await self._take_order(exchange, origin)
+            else:
+                if body := await exchange.body():
+                    read_json(body)
+                await self._pass_on(exchange, origin, body)
+        except CallerLeft:
+            pass
+        except Refused as refusal:
+            await self._refuse(exchange, *refusal.reasons)
+        except Unavailable as failure:
+            await self._refuse(exchange, unavailable(failure))
+        except Exception:  # noqa: BLE001
+            self._log.exception("request_failed", trace_id=exchange.trace_id)
+            with suppress(RuntimeError):
+                await self._refuse(exchange, INTERNAL_ERROR.because("The request could not be completed."))
+
+    def _authenticate(self, exchange: Exchange) -> Origin | None:
+        scheme, _, token = (exchange.header(b"authorization") or b"").partition(b" ")
+        caller = self._gateway.directory.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
+        return Origin(caller, exchange.address, exchange.trace_id) if caller else None
+
+    async def _take_order(self, exchange: Exchange, origin: Origin) -> None:
+        """Served here because a framework's routing and injection would cost as much as the decision."""
+        started = time.perf_counter()
+        path, client_id = self._gateway.path, origin.caller.client_id
+        key, body = exchange.header(b"idempotency-key") or b"", b""
+        try:
+            body = await exchange.body()
+            if client_id is None:
+                raise Refused(
+                    ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", origin.caller.role)
+                )
+            if not _KEY.fullmatch(key):
+                key = b""
+                message = "Send one `Idempotency-Key` header, of 1 to 255 printable ASCII characters."
+                raise Refused(MALFORMED.because(message, "Idempotency-Key"))
+            proposal = Proposal.of(origin, client_id, parse_sir(body), key.decode())
+        except Refused as refusal:
+            answer = await path.recorder.deny_unparsed(
+                origin, key[:255].decode("latin-1"), body, refusal.reasons
+            )
+        else:
+            answer = await path.submit(proposal)
+        status = await self._answer(exchange, answer)
+        self._log.info(
+            "order",
+            trace_id=origin.trace_id,
+            client_id=client_id,
+            decision_id=answer.decision_id,
+            status=status,
+            codes=[reason.code for reason in answer.reasons],
+            took_ms=round((time.perf_counter() - started) * 1000, 1),
+        )
+
+    async def _pass_on(self, exchange: Exchange, origin: Origin | None, body: bytes) -> None:
+        unread = [{"type": "http.request", "body": body, "more_body": False}]
+        has_raised = False
+
+        async def receive() -> Message:
+            return unread.pop() if unread else await exchange.receive()
+
+        async def send(message: Message) -> None:
+            nonlocal has_raised
+            # The framework sends a 500 before passing an exception up. The answer is worded up there instead.
+            has_raised = has_raised or message.get("status") == 500
+            if has_raised:
+                return
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (b"x-trace-id", exchange.trace_id.encode())]
+                if origin:
+                    route = f"{exchange.scope['method']} {exchange.scope['path'][:100]}"
+                    who = {"trace_id": origin.trace_id, "key_id": origin.caller.key_id}
+                    self._log.info("request", **who, route=route, status=message["status"])
+            await exchange.send(message)
+
+        # Every body is JSON, whatever a plain `curl -d` calls it.
+        headers = [header for header in exchange.scope["headers"] if header[0] != b"content-type"]
+        scope = {
+            **exchange.scope,
+            "headers": [*headers, (b"content-type", b"application/json")],
+            "origin": origin,
+        }
+        await self._app(scope, receive, send)
+
+    async def _refuse(self, exchange: Exchange, *reasons: Reason) -> None:
+        await self._answer(exchange, Answer("denied", reasons=reasons))
+
+    async def _answer(self, exchange: Exchange, answer: Answer) -> int:
+        status = http_status(answer, self._gateway.pack)
+        await exchange.reply(status, answer, _EXTRA_HEADERS.get(status, ()))
+        return status
+
+    async def _log_anonymous(self) -> None:
+        """Counted and not recorded one by one, so that strangers cannot fill the disk."""
+        if self._anonymous:
+            self._log.warning("anonymous_requests_refused", count=self._anonymous)
+            self._anonymous = 0

@@ -1,0 +1,178 @@
+"""Kill switches and square-offs."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+import msgspec
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage, StatedReason, client_in_view
+from gateway.api.views import PositionView
+from gateway.clock import from_ms
+from gateway.directory.directory import Directory
+from gateway.errors import Unavailable
+from gateway.ids import new_id
+from gateway.kills.progress import Obstacles, Progress
+from gateway.refusals import MALFORMED, NOT_FOUND, Refused
+from gateway.sir.types import Closed
+from killswitch.switch import Kill, Mode, ScopeName
+
+router = APIRouter(tags=["kill switches"])
+
+
+class KillRequest(Closed):
+    scope: ScopeName
+    target: Annotated[
+        str | None,
+        Field(
+            pattern=r"^[ -~]{0,128}$",
+            description="A client, algo or key ID, or EXCHANGE:SYMBOL. Unused if global.",
+        ),
+    ] = None
+    mode: Mode = "freeze"
+    reason: StatedReason
+    cancel_exits: Annotated[
+        bool, Field(description="Also cancel the resting orders that protect positions.")
+    ] = False
+
+
+class KillView(BaseModel):
+    id: str
+    scope: ScopeName
+    target: str | None
+    mode: Mode
+    reason: str
+    cancel_exits: bool
+    engaged: bool
+    engaged_by: str
+    engaged_at: datetime
+    figures: Annotated[dict[str, int | str] | None, Field(description="What caused an automatic trip.")]
+
+    @classmethod
+    def of(cls, kill: Kill, *, engaged: bool, **more: object) -> Self:
+        fields = msgspec.structs.asdict(kill) | {"target": kill.target or None, "engaged": engaged}
+        return cls.model_validate(fields | {"engaged_at": from_ms(kill.engaged_at_ms)} | more)
+
+
+class Engaged(KillView):
+    in_flight: Annotated[
+        list[dict[str, str]], Field(description="Requests that had passed the gate, still unanswered.")
+    ]
+    cancels: Obstacles
+    warnings: list[str]
+
+
+class KillStatus(KillView):
+    progress: Progress | None
+
+
+class SquareOffRequest(Closed):
+    client_id: str
+    reason: StatedReason
+    protection_bps: Annotated[
+        int, Field(ge=0, le=2_000, description="How far through the last price to go.")
+    ] = 100
+
+
+class SquareOffReport(BaseModel):
+    flat: bool
+    cancels: list[dict[str, Any]]
+    orders: list[dict[str, Any]]
+    remaining: list[PositionView]
+    problems: list[str]
+
+
+@router.post("/v1/kill-switches", status_code=201)
+async def engage(gateway: Parts, origin: RiskInOutage, asked: KillRequest) -> Engaged:
+    """Once this answers, no new order in the scope passes the gate. Follow the cancels at the kill's own route."""
+    target = "" if asked.scope == "global" else (asked.target or "").strip()
+    warnings = _check_target(
+        gateway.directory, asked.scope, target, set(gateway.settings.generic_algo_ids.values())
+    )
+    who, now_ms = origin.caller.key_id, gateway.clock.now_ms()
+    kill = Kill(new_id(), asked.scope, target, asked.mode, asked.reason, who, now_ms, asked.cancel_exits)
+    receipt = await gateway.switchboard.engage(kill, origin)
+    warnings += [
+        f"{part} has not confirmed the kill, and will be given it when it is back."
+        for part in receipt.unconfirmed
+    ]
+    if "redis" in receipt.unconfirmed:
+        warnings.append("`in_flight` and `cancel_by_hand` hold only what this process knows.")
+    cancels = await gateway.reporter.obstacles(kill, receipt.unconfirmed)
+    return Engaged.of(
+        kill,
+        engaged=True,
+        in_flight=msgspec.to_builtins(receipt.in_flight),
+        cancels=cancels,
+        warnings=warnings,
+    )
+
+
+@router.get("/v1/kill-switches")
+async def list_engaged(gateway: Parts, _: StaffInOutage) -> dict[str, list[KillView]]:
+    with suppress(Unavailable):
+        await gateway.switchboard.kill_log.add()
+    kills = sorted(gateway.switchboard.board.engaged.values(), key=lambda kill: kill.id)
+    return {"items": [KillView.of(kill, engaged=True) for kill in kills]}
+
+
+@router.get("/v1/kill-switches/{kill_id}")
+async def read_progress(gateway: Parts, _: StaffInOutage, kill_id: str) -> KillStatus:
+    with suppress(Unavailable):
+        await gateway.switchboard.kill_log.add()
+    if kill := gateway.switchboard.board.engaged.get(kill_id):
+        return KillStatus.of(kill, engaged=True, progress=await gateway.reporter.progress(kill))
+    if kill := gateway.directory.stored_kills.get(kill_id):
+        return KillStatus.of(kill, engaged=False, progress=None)
+    raise Refused(NOT_FOUND.because("No kill switch has this ID."))
+
+
+@router.delete("/v1/kill-switches/{kill_id}")
+async def lift(
+    gateway: Parts, origin: Risk, kill_id: str, reason: Annotated[StatedReason, Query()]
+) -> KillView:
+    return KillView.of(await gateway.switchboard.lift(kill_id, origin, reason), engaged=False)
+
+
+@router.post("/v1/square-offs")
+async def square_off(gateway: Parts, origin: Risk, asked: SquareOffRequest) -> SquareOffReport:
+    """Cancel the client's working orders, then close its positions. Works under a freeze, and is safe to repeat."""
+    client_id = client_in_view(gateway, origin, asked.client_id)
+    report = await gateway.square_off.run(origin, client_id, asked.reason, asked.protection_bps)
+    book = gateway.books.of(client_id)
+    if not gateway.reconciler.is_fresh(book) or book.account.mismatches:
+        report.problems.append(
+            "The broker has not confirmed the book, so the account may hold more than is shown."
+        )
+    left = [line for line in book.lines.values() if line.position or line.buys.open or line.sells.open]
+    return SquareOffReport(
+        flat=not left and not report.problems,
+        cancels=msgspec.to_builtins(report.cancels),
+        orders=msgspec.to_builtins(report.orders),
+        remaining=[PositionView.of(line, gateway.quotes) for line in left],
+        problems=report.problems,
+    )
+
+
+def _check_target(
+    directory: Directory, scope: ScopeName, target: str, generic_algo_ids: set[str]
+) -> list[str]:
+    """A kill on a mistyped name would stop nothing while seeming to."""
+    match scope:
+        case "global":
+            return []
+        case "algo" if target:
+            is_known = target in generic_algo_ids or any(target in each for each in directory.algos.values())
+            return [] if is_known else ["No client has an algo with this ID, so the kill may cover nothing."]
+        case "client" if target in directory.clients:
+            return []
+        case "api_key" if target in directory.key_ids:
+            return []
+        case "instrument" if tuple(target.split(":", 1)) in directory.instruments:
+            return []
+    expected = (
+        "EXCHANGE:SYMBOL of a known instrument" if scope == "instrument" else f"the ID of a known {scope}"
+    )
+    raise Refused(MALFORMED.because(f"`target` should be {expected}. Letter case matters.", "target"))

@@ -1,0 +1,38 @@
+"""Routes that need no token."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from gateway.api.access import Parts
+from gateway.sir.schema import sir_schema
+
+router = APIRouter(tags=["status"])
+
+
+class Readiness(BaseModel):
+    ready: bool
+    parts: dict[str, str]
+    policy_revision: str
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """The process is alive, and can take a kill."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses={503: {"model": Readiness}})
+async def readiness(gateway: Parts, response: Response) -> Readiness:
+    """Whether a new order could pass now. Each part is `ok`, or says what is wrong."""
+    problems = gateway.health.problems()
+    response.status_code = 503 if problems else 200
+    parts = {part: problems.get(part, "ok") for part in gateway.health.parts}
+    return Readiness(ready=not problems, parts=parts, policy_revision=gateway.pack.revision)
+
+
+@router.get("/v1/schema/sir")
+async def schema() -> dict[str, Any]:
+    """The JSON Schema of an order, for constrained decoding."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **sir_schema()}

@@ -1,0 +1,60 @@
+"""Work that goes on beside the requests, and outlives its own failures."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+
+import structlog
+
+from gateway.errors import Unavailable
+
+log = structlog.get_logger()
+
+
+class Background:
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def every(
+        self, seconds: float, step: Callable[[], Awaitable[object]], sooner: asyncio.Event | None = None
+    ) -> asyncio.Task[None]:
+        """Run `step` now, and again after each pause. Setting `sooner` cuts a pause short."""
+        return self.spawn(_repeat(seconds, step, sooner or asyncio.Event()))
+
+    async def stop(self) -> None:
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Unavailable):
+            log.error("background_work_failed", exc_info=error)
+
+
+async def wait_for_event(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+
+
+async def _repeat(seconds: float, step: Callable[[], Awaitable[object]], sooner: asyncio.Event) -> None:
+    while True:
+        sooner.clear()
+        try:
+            await step()
+        except Unavailable:
+            # Each part reports its own trouble through readiness.
+            await asyncio.sleep(min(seconds, 0.05))
+        except Exception:
+            log.exception("background_step_failed", step=getattr(step, "__qualname__", ""))
+            await asyncio.sleep(1)
+        await wait_for_event(sooner, seconds)

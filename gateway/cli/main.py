@@ -1,0 +1,152 @@
+"""The commands. Each imports what it needs only when run, so that help and a kill start quickly."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Pehra, a fail-closed order gateway for Indian markets.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # A traceback's local variables can hold tokens.
+    pretty_exceptions_enable=False,
+)
+
+DataDir = Annotated[Path | None, typer.Option(help="Where the gateway keeps its data. [env: PEHRA_DATA_DIR]")]
+Port = Annotated[
+    int | None, typer.Option(help="The port to serve on: 8400 by default, or 0 for any free one.")
+]
+Reason = Annotated[str, typer.Option(help="Why. It is recorded in the journal.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+
+
+class Scope(StrEnum):
+    GLOBAL = "global"
+    CLIENT = "client"
+    ALGO = "algo"
+    API_KEY = "api_key"
+    INSTRUMENT = "instrument"
+
+
+@app.command()
+def up(
+    demo: Annotated[bool, typer.Option("--demo", help="Add the simulated broker and sample data.")] = False,
+    data_dir: DataDir = None,
+    port: Port = None,
+    host: Annotated[str | None, typer.Option(help="The address to serve on: 127.0.0.1 by default.")] = None,
+) -> None:
+    """Run the gateway until it gets SIGTERM or Ctrl-C."""
+    from gateway.cli.up import run_gateway
+
+    run_gateway(demo=demo, story=False, data_dir=data_dir, port=port, host=host)
+
+
+@app.command()
+def demo(data_dir: DataDir = None, port: Port = None) -> None:
+    """Run a demo gateway, play a short story of orders through it, and keep serving."""
+    from gateway.cli.up import run_gateway
+
+    run_gateway(demo=True, story=True, data_dir=data_dir, port=port)
+
+
+@app.command()
+def token(
+    name: Annotated[str, typer.Argument(help="agent, agent2, risk or compliance.")], data_dir: DataDir = None
+) -> None:
+    """Print one of a running demo's tokens."""
+    from gateway.cli.remote import demo_token
+
+    typer.echo(demo_token(name, data_dir))
+
+
+@app.command()
+def kill(
+    scope: Scope,
+    reason: Reason,
+    target: Annotated[
+        str | None, typer.Argument(help="A client, algo or key ID, or EXCHANGE:SYMBOL.")
+    ] = None,
+    exits_only: Annotated[
+        bool, typer.Option("--exits-only", help="Let orders that close positions through.")
+    ] = False,
+    cancel_exits: Annotated[
+        bool, typer.Option("--cancel-exits", help="Also cancel resting protective exits.")
+    ] = False,
+    wait: Annotated[
+        float, typer.Option(min=0, help="Seconds to wait for the broker to confirm the cancels.")
+    ] = 30,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop new orders in a scope, and cancel its resting orders that add risk.
+
+    Exits with 2 on bad usage, 1 if no kill was engaged, and 3 if it was but cancels remain.
+    """
+    from gateway.cli import kills
+    from gateway.cli.remote import Remote
+
+    if (scope is Scope.GLOBAL) == bool(target):
+        raise typer.BadParameter("a global kill takes no target, and every other scope needs one")
+    mode = "exits_only" if exits_only else "freeze"
+    asked = {
+        "scope": scope.value,
+        "target": target,
+        "mode": mode,
+        "reason": reason,
+        "cancel_exits": cancel_exits,
+    }
+    kills.engage(Remote(data_dir), asked, wait, as_json=as_json)
+
+
+@app.command()
+def lift(kill_id: str, reason: Reason, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """Lift a kill switch."""
+    from gateway.cli import kills
+    from gateway.cli.remote import Remote
+
+    kills.lift(Remote(data_dir), kill_id, reason, as_json=as_json)
+
+
+@app.command()
+def status(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """Show readiness, engaged kills, and what needs a person. Exits with 3 if orders cannot pass."""
+    from gateway.cli.remote import Remote
+    from gateway.cli.status import show_status
+
+    show_status(Remote(data_dir), as_json=as_json)
+
+
+@app.command()
+def square_off(
+    client_id: str,
+    reason: Reason,
+    protection_bps: Annotated[
+        int, typer.Option(help="How far through the last price the limit is set.")
+    ] = 100,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Cancel a client's working orders, then close its positions. Exits with 3 if it is not flat."""
+    from gateway.cli import kills
+    from gateway.cli.remote import Remote
+
+    asked = {"client_id": client_id, "reason": reason, "protection_bps": protection_bps}
+    kills.square_off(Remote(data_dir), asked, as_json=as_json)
+
+
+@app.command()
+def drill(
+    short: Annotated[bool, typer.Option("--short", help="Run a few scenarios, in about a minute.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Run the scenarios whose name holds this text.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the traffic.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Prove the guarantees under faults, on a scratch gateway. Exits with 1 on any breach."""
+    from gateway.drill.command import run_drill  # type: ignore[import-untyped,import-not-found,unused-ignore]
+
+    raise typer.Exit(run_drill(short=short, only=only or [], seed=seed, as_json=as_json))

@@ -1,0 +1,76 @@
+"""Finds a running gateway and calls it."""
+
+import json
+import os
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import urlsplit
+
+import typer
+
+from gateway.services.folder import default_data_dir
+
+TIMEOUT_SECONDS = 15.0
+UNFINISHED = 3
+
+
+class Remote:
+    """Uses PEHRA_URL and PEHRA_TOKEN, or else the demo in the data folder."""
+
+    def __init__(self, data_dir: Path | None) -> None:
+        url, token = os.environ.get("PEHRA_URL"), os.environ.get("PEHRA_TOKEN")
+        if data_dir or not url:
+            demo = _demo_in(data_dir)
+            # A token meant for another gateway is not sent to this one.
+            url, token = demo["url"], (not url and token) or demo["tokens"]["risk"]
+        if not token or not token.isascii() or not token.strip().isprintable():
+            fail("Set PEHRA_TOKEN to a risk desk's token.")
+        self._address = urlsplit(str(url))
+        self._headers = {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
+        if self._address.scheme not in ("http", "https"):
+            fail("PEHRA_URL should start with http:// or https://.")
+
+    def call(
+        self, method: str, path: str, body: object = None, timeout: float = TIMEOUT_SECONDS
+    ) -> dict[str, Any]:
+        answer = self.try_call(method, path, body, timeout)
+        if answer.get("status") == "denied":
+            fail(" ".join(reason["message"] for reason in answer["reasons"]))
+        return answer
+
+    def try_call(
+        self, method: str, path: str, body: object = None, timeout: float = TIMEOUT_SECONDS
+    ) -> dict[str, Any]:
+        """A refusal comes back as a value. Redirects are not followed, so the token goes to one host only."""
+        address = self._address
+        try:
+            connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
+            connection = connect(address.hostname or "", address.port, timeout=timeout)
+            content = None if body is None else json.dumps(body)
+            connection.request(method, address.path.rstrip("/") + path, content, self._headers)
+            return dict(json.load(connection.getresponse()))
+        except (OSError, HTTPException, ValueError, TypeError) as error:
+            fail(
+                f"No usable answer from a gateway at {address.hostname} ({type(error).__name__}). Is it running?"
+            )
+
+
+def demo_token(name: str, data_dir: Path | None) -> str:
+    tokens = _demo_in(data_dir)["tokens"]
+    if name not in tokens:
+        fail("The demo's tokens are agent, agent2, risk and compliance.")
+    return str(tokens[name])
+
+
+def fail(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(1)
+
+
+def _demo_in(data_dir: Path | None) -> dict[str, Any]:
+    folder = Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir()).expanduser()
+    try:
+        return dict(json.loads((folder / "demo.json").read_bytes()))
+    except (OSError, ValueError):
+        fail(f"No demo is ready in {folder}. Give --data-dir, or set PEHRA_URL and PEHRA_TOKEN.")

@@ -1,0 +1,35 @@
+"""Runs the gateway as a process."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+import uvloop
+
+from gateway.errors import CannotStart
+from gateway.logs import start_logging
+from gateway.serve import serve
+from gateway.settings import read_settings
+
+
+def run_gateway(
+    *, demo: bool, story: bool, data_dir: Path | None, port: int | None, host: str | None = None
+) -> NoReturn:
+    # Everything that the gateway and its services write holds client data.
+    os.umask(0o077)
+    logs, code = start_logging(), 1
+    try:
+        settings = read_settings(data_dir=data_dir, port=port, host=host)
+        uvloop.run(serve(settings, logs, demo=demo, story=story))
+        code = 0
+    except CannotStart as refusal:
+        sys.stderr.write(f"{refusal}\n")
+    except Exception:  # noqa: BLE001
+        traceback.print_exc()
+    logs.close()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A thread that is stuck on a frozen store would keep an ordinary exit waiting for ever.
+    os._exit(code)

@@ -1,0 +1,1 @@
+"""The demo: a simulated broker, sample data and a market that never closes."""

@@ -1,0 +1,98 @@
+"""Runs the simulated broker for a demo, and tells users where everything is."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+from sqlalchemy import Connection
+
+from brokers.money import format_money
+from gateway.clock import Clock
+from gateway.demo import sample
+from gateway.directory.vault import Vault
+from gateway.errors import CannotStart
+from gateway.services.folder import DataFolder
+from gateway.services.probes import LOOPBACK
+from gateway.services.supervisor import Service, Supervisor, accepts_connections, free_port
+from gateway.settings import Settings
+
+DEMO_FILE = "demo.json"
+
+
+def broker_config(vault: Vault) -> str:
+    instruments = [
+        {
+            "exchange": each.exchange,
+            "symbol": each.symbol,
+            "last_price": price,
+            "tick": format_money(each.tick),
+            "lot": each.lot,
+        }
+        for each, price in sample.INSTRUMENTS.items()
+    ]
+    return json.dumps(
+        {"secret": sample.broker_secret(vault), "cash": format_money(sample.CASH), "instruments": instruments}
+    )
+
+
+class DemoStage:
+    def __init__(self, settings: Settings, folder: DataFolder, vault: Vault, url: str) -> None:
+        # The demo's calendar is always open, so it must never decide for a real broker.
+        if settings.model_fields_set & {"kite_url", "kite_stream_url"}:
+            raise CannotStart(
+                "A demo cannot use a real broker. Unset PEHRA_KITE_URL and PEHRA_KITE_STREAM_URL."
+            )
+        self.is_ready = False
+        self.broker_url = (settings.demo_broker_url or f"http://{LOOPBACK}:{free_port()}").rstrip("/")
+        self.file = folder.path / DEMO_FILE
+        self.facts: dict[str, Any] = {}
+        self._settings = settings
+        self._folder = folder
+        self._vault = vault
+        self._url = url
+        self.withdraw()
+
+    async def start_broker(self, supervisor: Supervisor) -> None:
+        if self._settings.demo_broker_url:
+            await _require_simulated(self.broker_url)
+            return
+        directory, port = self._folder.path / "broker", urlsplit(self.broker_url).port or 0
+        directory.mkdir(mode=0o700, exist_ok=True)
+        self._folder.write_private("broker/config.json", broker_config(self._vault))
+        argv = (sys.executable, "-P", "-m", "brokers.sim", "--dir", str(directory), "--port", str(port))
+        await supervisor.start(Service("broker", argv, accepts_connections(port)))
+
+    def seed(self, connection: Connection) -> None:
+        sample.seed(connection, self._vault, self._settings.demo_clients, Clock().now_ms())
+
+    def announce(self, pids: dict[str, int]) -> None:
+        if not self.is_ready:
+            return
+        clients = sample.agents(self._settings.demo_clients)
+        self.facts = {
+            "url": self._url,
+            "broker_url": self.broker_url,
+            "tokens": {name: sample.token_for(self._vault, name) for name in (*clients, *sample.STAFF)},
+            "clients": clients,
+            "pids": {"gateway": os.getpid(), **pids},
+        }
+        self._folder.write_private(DEMO_FILE, json.dumps(self.facts, indent=2) + "\n")
+
+    def withdraw(self) -> None:
+        self.is_ready = False
+        self.file.unlink(missing_ok=True)
+
+
+async def _require_simulated(url: str) -> None:
+    if urlsplit(url).hostname == LOOPBACK:
+        with suppress(aiohttp.ClientError, OSError, ValueError):
+            async with aiohttp.request(
+                "GET", f"{url}/sim", timeout=aiohttp.ClientTimeout(5), allow_redirects=False
+            ) as reply:
+                if await reply.json() == {"simulated_broker": True}:
+                    return
+    raise CannotStart(f"PEHRA_DEMO_BROKER_URL should be that of a running simulated broker on {LOOPBACK}.")

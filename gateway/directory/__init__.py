@@ -1,0 +1,1 @@
+"""What PostgreSQL holds: clients, keys, limits, reference data and kills."""

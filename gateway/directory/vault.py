@@ -1,0 +1,41 @@
+"""The install's secret key, and what is sealed or derived with it."""
+
+import base64
+import hmac
+import secrets
+
+import msgspec
+from cryptography.fernet import Fernet, InvalidToken
+
+from brokers.model import Login
+from gateway.services.folder import DataFolder
+
+KEY_FILE = "secret.key"
+
+
+class Vault:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
+        self._fernet = Fernet(base64.urlsafe_b64encode(self.derive("broker logins")))
+
+    @property
+    def fingerprint(self) -> str:
+        return self.derive("fingerprint").hex()
+
+    def derive(self, purpose: str) -> bytes:
+        return hmac.digest(self._secret, purpose.encode(), "sha256")
+
+    def seal(self, login: Login) -> str:
+        return self._fernet.encrypt(msgspec.json.encode(login)).decode()
+
+    def unseal(self, sealed: str) -> Login | None:
+        try:
+            return msgspec.json.decode(self._fernet.decrypt(sealed), type=Login)
+        except InvalidToken:
+            return None
+
+
+def secret_kept_in(folder: DataFolder) -> str:
+    if not (folder.path / KEY_FILE).exists():
+        folder.write_private(KEY_FILE, secrets.token_urlsafe(32))
+    return (folder.path / KEY_FILE).read_text(encoding="utf-8").strip()

@@ -1,0 +1,94 @@
+"""The kinds of record and their data. `docs/journal.md` specifies them; a field may be added, never changed."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Raw, Struct
+
+from audit.record import Entry
+from brokers.model import Instruction, Op, Outcome, Trade, Wire
+from gateway.book.rows import Order, Row
+from gateway.directory.people import Caller
+from gateway.policy.reasons import Reason
+
+DECISION = "decision"
+OUTCOME = "outcome"
+ORDER_UPDATE = "order_update"
+ACCOUNT_UPDATE = "account_update"
+KILL_ENGAGED = "kill_engaged"
+
+NULL = Raw(b"null")
+
+
+class Origin(Struct, frozen=True):
+    """Who asked, and from where."""
+
+    caller: Caller
+    address: str
+    trace_id: str
+
+
+class Unparsed(Struct):
+    """A body that was not SIR."""
+
+    start: str
+    sha256: str
+
+
+class DecisionData(Struct, omit_defaults=True):
+    origin: Origin
+    idempotency_key: str
+    reasons: tuple[Reason, ...]
+    op: Op | None = None
+    sir: Raw = NULL
+    unparsed: Unparsed | None = None
+    provenance: dict[str, str] | None = None
+    # The exact bytes that policy judged. A denial made before policy has none.
+    input: Raw = NULL
+    policy_revision: str | None = None
+    # Controls that did not apply. Those neither here nor in `reasons` passed.
+    skipped: list[str] | None = None
+    fingerprint: str | None = None
+    instruction: Instruction | None = None
+    row: Order | None = None
+
+
+class OutcomeData(Struct, omit_defaults=True):
+    outcome: Outcome
+    wire: Wire | None = None
+    # Why an allowed request was not sent.
+    reason: Reason | None = None
+
+
+class UpdateData(Struct, omit_defaults=True):
+    row: Row
+    cause: str
+    trades: list[Trade] | None = None
+
+
+def about(order: Order, kind: str, at: datetime, data: object, *refs: str, decision_id: str = "") -> Entry:
+    numbers = (order.tag, order.broker_order_id, order.exchange_order_id, *refs)
+    return Entry(
+        kind,
+        at,
+        data,
+        client_id=order.client_id,
+        order_id=order.order_id,
+        decision_id=decision_id,
+        symbol=order.ticket.symbol,
+        algo_id=order.algo_id,
+        refs=[number for number in numbers if number],
+    )
+
+
+def update_entry(row: Row, at: datetime, cause: str, trades: list[Trade] | None = None) -> Entry:
+    data = UpdateData(row, cause, trades)
+    if isinstance(row, Order):
+        return about(row, ORDER_UPDATE, at, data, *(trade.trade_id for trade in trades or ()))
+    return Entry(ACCOUNT_UPDATE, at, data, client_id=row.client_id)
+
+
+def staff_entry(kind: str, at: datetime, origin: Origin, reason: str, **details: object) -> Entry:
+    data = {"origin": origin, "reason": reason, **details}
+    client_id, order_id = (str(details.get(name) or "") for name in ("client_id", "order_id"))
+    return Entry(kind, at, msgspec.to_builtins(data), client_id, order_id, refs=[origin.trace_id])

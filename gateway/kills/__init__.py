@@ -1,0 +1,1 @@
+"""Engaging and lifting kills, and all that follows from one."""

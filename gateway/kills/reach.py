@@ -1,0 +1,32 @@
+"""What a kill means for each of a book's open orders."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from gateway.book.book import Book
+from gateway.book.exits import Instruments, protective_exits
+from gateway.book.rows import Order
+from killswitch.switch import Kill, scopes_of
+
+Fate: TypeAlias = Literal["cancel", "protective", "outside"]
+
+
+def fates(kill: Kill, book: Book, instruments: Instruments) -> Iterator[tuple[Order, Fate]]:
+    """Orders placed outside Pehra are left alone: they may be a person's own rescue of the account."""
+    covered = [order for order in book.unfinished.values() if order.is_open and _is_covered(order, kill)]
+    protective = protective_exits(book, instruments) if covered else set()
+    for order in covered:
+        cancels_exits = kill.cancel_exits and order.created_at_ms <= kill.engaged_at_ms
+        if order.origin == "outside":
+            yield order, "outside"
+        elif order.origin == "square_off" or (order.order_id in protective and not cancels_exits):
+            yield order, "protective"
+        else:
+            yield order, "cancel"
+
+
+def _is_covered(order: Order, kill: Kill) -> bool:
+    ticket = order.ticket
+    return (kill.scope, kill.target) in scopes_of(
+        order.client_id, order.key_id, order.algo_id, ticket.exchange, ticket.symbol
+    )

@@ -1,0 +1,180 @@
+"""The shared books, and this process's copy of each.
+
+Every write names the version that it was worked out from, and does nothing if the book has moved on.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from brokers.model import Outcome
+from gateway.book.book import Book
+from gateway.book.rows import Order, Request, Row
+from gateway.errors import Unavailable
+from gateway.live.claims import KEY_LIFE_MS, Claim
+from gateway.live.kill_log import KillLog, KillNews
+from gateway.live.link import TIMEOUT_SECONDS, Word
+from gateway.live.store import Script, Store
+
+# Each lost race means that another process got its write in, so this is only ever reached in a storm.
+RACES_MAX = 50
+CONTENDED = "other processes kept changing the client's book"
+
+AnyRow = TypeVar("AnyRow", bound=Row)
+_encode = msgspec.json.Encoder().encode
+
+
+class Reading(Struct):
+    # Redis's clock.
+    now_ms: int
+    version: int
+    base: int
+    synced_at_ms: int
+    slots: str
+    claim: Claim | None
+    outcome: Outcome | None
+    kills: KillNews
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Change:
+    rows: Sequence[Row] = ()
+    replace_all: bool = False
+    # When a read of the broker that confirmed the whole book began.
+    synced_at_ms: int = 0
+
+
+class LiveBook(Book):
+    def __init__(self, client_id: str) -> None:
+        super().__init__(client_id)
+        self.generation = 0
+        self.version = 0
+        self.synced_at_ms = 0
+        # Writers in one process take turns, so that only other processes can make a write start again.
+        self.turn = asyncio.Lock()
+
+    @property
+    def edition(self) -> tuple[int, int]:
+        return self.generation, self.version
+
+
+_READ = Script("read", Reading)
+_RESERVE = Script("reserve", bool)
+_SETTLE = Script("settle", bool)
+_UPDATE = Script("update", bool)
+_DISOWN = Script("disown", bool)
+
+
+class Books:
+    def __init__(self, store: Store, kill_log: KillLog) -> None:
+        self._store = store
+        self._kill_log = kill_log
+        self.cached: dict[str, LiveBook] = {}
+
+    def of(self, client_id: str) -> LiveBook:
+        """As last read, which may be never."""
+        if client_id not in self.cached:
+            self.cached[client_id] = LiveBook(client_id)
+        return self.cached[client_id]
+
+    async def current(self, client_id: str) -> LiveBook:
+        book = self.of(client_id)
+        await self.read(book)
+        return book
+
+    async def read(self, book: LiveBook, key_digest: str = "", *, is_call: bool = False) -> Reading:
+        """Bring the copy up to date. `is_call` marks the account as in use, which keeps it reconciled."""
+        have = book.version if book.generation == self._store.generation else 0
+        reading = await self._store.run(
+            _READ, book.client_id, have, self._kill_log.seen, key_digest, +is_call
+        )
+        if reading.version < have:
+            await self._store.run(_DISOWN)
+            raise Unavailable("redis", "part of its state has gone")
+        self._kill_log.take(reading.kills)
+        if book.generation != self._store.generation or book.version < reading.base:
+            book.clear()
+            book.generation, book.version = self._store.generation, 0
+        _take_in(book, reading.rows)
+        book.synced_at_ms = reading.synced_at_ms
+        return reading
+
+    async def reserve(
+        self, book: LiveBook, seen: Reading, order: Order, claim: Claim, slot: str, slot_free_at_ms: int
+    ) -> bool:
+        """`order` is numbered for `seen`, and its last request is the new one."""
+        if order.generation != self._store.generation:
+            return False
+        request = order.requests[-1]
+        not_after_ms = seen.now_ms + int(TIMEOUT_SECONDS * 1000)
+        head = (book.client_id, seen.version, not_after_ms, request.key_digest, request.id)
+        words = (*head, _encode(claim), KEY_LIFE_MS, slot, slot_free_at_ms, order.order_id, _encode(order))
+        if reserved := await self._store.run(_RESERVE, *words):
+            _take_in(book, (order,))
+        return reserved
+
+    async def settle(
+        self,
+        book: LiveBook,
+        request: Request,
+        slot: str,
+        outcome: Outcome,
+        work_out: Callable[[], Change | None],
+    ) -> list[Row] | None:
+        kept = b"" if outcome.result == "not_sent" else _encode(outcome)
+        return await self._write(
+            book, work_out, _SETTLE, lambda _: (request.key_digest, request.id, slot, kept)
+        )
+
+    async def update(self, book: LiveBook, work_out: Callable[[], Change | None]) -> list[Row] | None:
+        """Returns the rows as written, or None if `work_out` gave None. It may be called several times."""
+        return await self._write(
+            book, work_out, _UPDATE, lambda change: (+change.replace_all, change.synced_at_ms)
+        )
+
+    async def _write(
+        self,
+        book: LiveBook,
+        work_out: Callable[[], Change | None],
+        script: Script[bool],
+        words_for: Callable[[Change], Sequence[Word]],
+    ) -> list[Row] | None:
+        async with book.turn:
+            for race in range(RACES_MAX):
+                if race or book.generation != self._store.generation:
+                    await self.read(book)
+                if (change := work_out()) is None:
+                    return None
+                version = book.version
+                rows = [
+                    numbered(row, book.generation, version + step) for step, row in enumerate(change.rows, 1)
+                ]
+                pairs = (word for row in rows for word in (row_id(row), _encode(row)))
+                if await self._store.run(script, book.client_id, version, *words_for(change), *pairs):
+                    if change.replace_all and book.version == version:
+                        book.clear()
+                    _take_in(book, rows)
+                    book.synced_at_ms = change.synced_at_ms or book.synced_at_ms
+                    return rows
+        raise Unavailable("redis", CONTENDED)
+
+
+def numbered(row: AnyRow, generation: int, version: int) -> AnyRow:
+    return replace(row, generation=generation, version=version)
+
+
+def row_id(row: Row) -> str:
+    return row.order_id if isinstance(row, Order) else "account"
+
+
+def _take_in(book: LiveBook, rows: Iterable[Row]) -> None:
+    for row in rows:
+        if row.version > book.version:
+            book.put(row)
+            book.version = row.version

@@ -1,0 +1,27 @@
+"""What an idempotency key remembers."""
+
+from msgspec import Struct
+
+from brokers.model import Instruction, Op
+from brokers.money import Money
+
+KEY_LIFE_MS = 7 * 24 * 60 * 60 * 1000
+
+
+class Claim(Struct, frozen=True, array_like=True, gc=False):
+    fingerprint: str
+    op: Op
+    decision_id: str
+    order_id: str
+    algo_id: str
+    tag: str
+    policy_revision: str
+    terms: tuple[int, Money, Money]
+
+    @classmethod
+    def of(
+        cls, fingerprint: str, decision_id: str, order_id: str, sent: Instruction, revision: str
+    ) -> "Claim":
+        return cls(
+            fingerprint, sent.op, decision_id, order_id, sent.algo_id, sent.tag, revision, sent.ticket.terms
+        )

@@ -1,0 +1,14 @@
+-- Claims the key, takes a rate slot and adds the order, if the book is as the decision saw it.
+require_generation()
+local client, version, not_after = ARGV[3], ARGV[4], tonumber(ARGV[5])
+local key, request_id, claim, key_life = prefix .. 'key:' .. client .. ' ' .. ARGV[6], ARGV[7], ARGV[8], ARGV[9]
+local slot, free_at = ARGV[10], ARGV[11]
+-- A call that sat in a frozen server's queue was answered with a denial long ago.
+if now > not_after or not has_version(client, version) or redis.call('EXISTS', key) == 1 then
+  return 'false'
+end
+put_rows(client, version, 12)
+redis.call('HSET', key, 'request', request_id, 'claim', claim)
+redis.call('PEXPIRE', key, key_life)
+rate_take(prefix .. 'rate:' .. client, slot, now, free_at)
+return 'true'

@@ -1,0 +1,75 @@
+"""Runs the Lua scripts in `lua/` against the generation of state that this process trusts."""
+
+import asyncio
+import hashlib
+from importlib.resources import files
+from typing import Generic, TypeVar
+
+import msgspec
+from redis.exceptions import NoScriptError, ResponseError
+
+from gateway.errors import Unavailable
+from gateway.live.link import Link, Word
+from ratelimit import window
+
+Reply = TypeVar("Reply")
+
+_LUA = files("gateway.live") / "lua"
+_REBUILDING = "its state is being rebuilt"
+
+
+class Script(Generic[Reply]):
+    """Answers in JSON, so that a reply of any other shape is known for nonsense."""
+
+    def __init__(self, name: str, reply: type[Reply]) -> None:
+        parts = (window.LUA, (_LUA / "preamble.lua").read_text(), (_LUA / f"{name}.lua").read_text())
+        self.source = "\n".join(parts).encode()
+        self.sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
+        self.decode = msgspec.json.Decoder(reply).decode
+
+
+class Store:
+    def __init__(self, link: Link, install_id: str) -> None:
+        self.link = link
+        self.root = f"pehra:{install_id}:"
+        self.generation = 0
+        # Set when the generation has to be looked at again.
+        self.doubted = asyncio.Event()
+        self._distrust: str | None = "it has not been checked yet"
+
+    @property
+    def problem(self) -> str | None:
+        return self.link.problem or self._distrust
+
+    def trust(self, generation: int) -> None:
+        self.generation, self._distrust = generation, None
+
+    def distrust(self, why: str = _REBUILDING) -> None:
+        self._distrust = why
+
+    async def run(self, script: Script[Reply], *arguments: Word) -> Reply:
+        if problem := self.problem:
+            raise Unavailable("redis", problem)
+        generation = self.generation
+        reply = await self.run_untrusted(script, generation, *arguments)
+        if generation != self.generation:
+            raise Unavailable("redis", _REBUILDING)
+        return reply
+
+    async def run_untrusted(self, script: Script[Reply], generation: int, *arguments: Word) -> Reply:
+        """For the scripts that find out or establish which generation there is."""
+        tail = (0, self.root, generation, *arguments)
+        reply = await self.link.probe(("EVALSHA", script.sha, *tail))
+        if isinstance(reply, NoScriptError):
+            reply = await self.link.probe(("EVAL", script.source, *tail))
+        try:
+            if isinstance(reply, bytes):
+                return script.decode(reply)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            pass
+        stale = isinstance(reply, ResponseError) and "STALE" in str(reply)
+        why = _REBUILDING if stale else "it gave an error, or an answer that could not be read"
+        if generation in (0, self.generation):
+            self.distrust(why)
+            self.doubted.set()
+        raise Unavailable("redis", why)

@@ -1,0 +1,1 @@
+"""The order's path, from a proposal to the broker and back."""

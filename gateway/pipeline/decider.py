@@ -1,0 +1,109 @@
+"""Facts, policy and the reserve, as one step that starts again if another process gets in between."""
+
+import time
+from dataclasses import dataclass
+
+from audit.query import JournalReader
+from audit.writer import JournalWriter
+from brokers.breaker import Breaker
+from brokers.model import Instruction
+from gateway.directory.directory import Directory
+from gateway.errors import Unavailable
+from gateway.journal.history import recorded_order
+from gateway.live.books import CONTENDED, RACES_MAX, Books, LiveBook, Reading
+from gateway.live.claims import Claim
+from gateway.pipeline.answers import Answer, answer_now
+from gateway.pipeline.planner import ALLOW_LIFE_MS, Planner
+from gateway.pipeline.proposal import Allowed, Denied, Plan, Proposal
+from gateway.pipeline.settler import Settler
+from gateway.policy.engine import Engine
+from gateway.policy.verdict import Verdict
+from gateway.refusals import KEY_REUSED, Refused
+from ratelimit.window import WINDOW_MS, slot_for
+
+
+@dataclass(frozen=True)
+class Decider:
+    books: Books
+    planner: Planner
+    engine: Engine
+    settler: Settler
+    directory: Directory
+    journal: JournalWriter
+    archive: JournalReader
+    breaker: Breaker
+
+    async def decide(self, proposal: Proposal) -> Allowed | Denied | Answer:
+        """An `Answer` means that the key was used before. Raises `Refused` or `Unavailable`."""
+        book = self.books.of(proposal.client_id)
+        async with book.turn:
+            for _ in range(RACES_MAX):
+                send_by = time.monotonic() + ALLOW_LIFE_MS / 1000
+                reading = await self.books.read(book, proposal.key_digest, is_call=True)
+                if reading.claim:
+                    break
+                plan = self.planner.plan(proposal, book, reading)
+                self._require_parts(proposal, plan)
+                verdict = await self.engine.decide(plan.facts)
+                if not verdict.allow:
+                    return Denied(plan, verdict)
+                allowed = _allowed(plan, verdict, send_by)
+                if plan.adds_risk and (problem := self.breaker.admit()):
+                    raise Unavailable("broker", problem)
+                if await self._reserve(proposal, book, reading, allowed):
+                    return allowed
+            else:
+                raise Unavailable("redis", CONTENDED)
+        return await self._repeat_answer(proposal, book, reading, reading.claim)
+
+    def _require_parts(self, proposal: Proposal, plan: Plan) -> None:
+        # A kill's own cancels rest on no caller's identity, so they go on while the database is down.
+        if not (proposal.kill_id and proposal.is_cancel):
+            self.directory.require_fresh()
+        if self.journal.problem:
+            raise Unavailable("journal", self.journal.problem)
+        if plan.adds_risk and (problem := self.breaker.problem):
+            raise Unavailable("broker", problem)
+
+    async def _reserve(self, proposal: Proposal, book: LiveBook, reading: Reading, allowed: Allowed) -> bool:
+        order, request = allowed.order, allowed.request
+        slot = slot_for(order.ticket.exchange, request.id)
+        # Settling shortens this. It stands only if the process dies with the request out.
+        free_at_ms = request.deadline_ms + self.settler.flight_ms + WINDOW_MS
+        try:
+            return await self.books.reserve(
+                book, reading, order, claim_of(proposal, allowed), slot, free_at_ms
+            )
+        except Unavailable:
+            self.settler.take_back(order, request)
+            raise
+
+    async def _repeat_answer(
+        self, proposal: Proposal, book: LiveBook, reading: Reading, claim: Claim
+    ) -> Answer:
+        if claim.fingerprint != proposal.fingerprint:
+            message = f"This key was used for another request, in decision {claim.decision_id}."
+            raise Refused(KEY_REUSED.because(message, claim.decision_id))
+        if proposal.origin.caller.role != "system":
+            self.directory.require_fresh()
+        order = book.orders.get(claim.order_id) or await recorded_order(self.archive, claim.order_id)
+        if order and order.state == "not_sent":
+            # Only absence from the broker's book says so, and that is too little to send under this key again.
+            message = f"This key's order, {claim.order_id}, was found never to have been placed."
+            raise Refused(KEY_REUSED.because(message, claim.decision_id))
+        return answer_now(claim, reading.outcome, order)
+
+
+def claim_of(proposal: Proposal, allowed: Allowed) -> Claim:
+    ids = allowed.request.id, allowed.order.order_id
+    return Claim.of(proposal.fingerprint, *ids, allowed.instruction, allowed.verdict.revision)
+
+
+def _allowed(plan: Plan, verdict: Verdict, send_by: float) -> Allowed:
+    order = plan.order
+    if order is None or plan.login is None or not plan.algo_id:
+        raise Unavailable("policy", "it allowed a request that has no order, broker session or algo ID")
+    request = order.requests[-1]
+    ticket = request.ticket or order.ticket
+    instruction = Instruction(request.op, ticket, order.tag, plan.algo_id, order.broker_order_id)
+    return Allowed(plan, verdict, order, instruction, plan.login, send_by)

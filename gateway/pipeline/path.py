@@ -1,0 +1,86 @@
+"""The one way to a broker. Nothing else is given a writer."""
+
+from dataclasses import dataclass
+
+from brokers.breaker import Breaker
+from brokers.interfaces import BrokerWriter
+from gateway.errors import Unavailable
+from gateway.journal.records import OutcomeData
+from gateway.kills.strikes import Strikes
+from gateway.pipeline.answers import Answer, answer_now
+from gateway.pipeline.cancel_queue import CancelQueue, lacks_only_a_slot
+from gateway.pipeline.crowd import Crowd
+from gateway.pipeline.decider import Decider, claim_of
+from gateway.pipeline.freshener import Freshener
+from gateway.pipeline.gate import Gate, Overtaken
+from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.pipeline.recorder import Recorder
+from gateway.pipeline.settler import NOT_SENT, Settler
+from gateway.refusals import Refused, unavailable
+
+DECISIONS_MAX = 3
+
+
+@dataclass(frozen=True)
+class OrderPath:
+    crowd: Crowd
+    freshener: Freshener
+    decider: Decider
+    cancel_queue: CancelQueue
+    recorder: Recorder
+    gate: Gate
+    writer: BrokerWriter
+    settler: Settler
+    breaker: Breaker
+    strikes: Strikes
+
+    async def submit(self, proposal: Proposal) -> Answer:
+        try:
+            self.crowd.enter(proposal)
+            try:
+                answer = await self._walk(proposal, DECISIONS_MAX)
+            finally:
+                self.crowd.leave(proposal)
+        except Refused as refusal:
+            answer = await self.recorder.deny(proposal, refusal.reasons)
+        except Unavailable as failure:
+            answer = await self.recorder.deny(proposal, [unavailable(failure)])
+        self.strikes.judge(proposal.origin.caller, answer)
+        return answer
+
+    async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
+        await self.freshener.freshen(proposal)
+        decision = await self.decider.decide(proposal)
+        if proposal.is_cancel and isinstance(decision, Denied) and lacks_only_a_slot(decision):
+            decision = await self.cancel_queue.wait(decision, lambda: self.decider.decide(proposal))
+        if isinstance(decision, Answer):
+            return decision
+        if isinstance(decision, Denied):
+            return await self.recorder.deny(proposal, decision.verdict.reasons, decision)
+
+        try:
+            await self.recorder.allow(proposal, decision)
+            await self.gate.admit(proposal, decision)
+        except Unavailable as failure:
+            answer = await self._not_sent(proposal, decision, OutcomeData(NOT_SENT), failure)
+            if isinstance(failure, Overtaken) and decisions_left > 1:
+                return await self._walk(proposal, decisions_left - 1)
+            return answer
+
+        outcome, wire = await self.writer.send(decision.login, decision.instruction)
+        self.gate.leave(decision)
+        self.breaker.record_write(answered=outcome.result in ("accepted", "rejected"))
+        if outcome.result == "not_sent":
+            why = Unavailable("broker", outcome.error.message if outcome.error else "nothing was sent")
+            return await self._not_sent(proposal, decision, OutcomeData(outcome, wire), why)
+        order = await self.settler.settle(decision.order, decision.request, OutcomeData(outcome, wire))
+        return answer_now(claim_of(proposal, decision), outcome, order)
+
+    async def _not_sent(
+        self, proposal: Proposal, allowed: Allowed, ending: OutcomeData, why: Unavailable
+    ) -> Answer:
+        ending.reason = unavailable(why)
+        await self.settler.settle(allowed.order, allowed.request, ending)
+        claim = claim_of(proposal, allowed)
+        ids = claim.order_id, claim.decision_id, claim.algo_id
+        return Answer("denied", *ids, policy_revision=claim.policy_revision, reasons=[ending.reason])

@@ -1,0 +1,81 @@
+"""A request on its way through the path, and what is worked out about it."""
+
+from msgspec import Struct
+
+from brokers.model import Instruction, Login
+from gateway.book.rows import Order, Request
+from gateway.directory.people import Caller
+from gateway.ids import digest_of, new_id
+from gateway.journal.records import Origin
+from gateway.policy.verdict import Verdict
+from gateway.sir.parse import meaning_of
+from gateway.sir.types import Sir
+
+THE_GATEWAY = Caller("system", "system")
+
+
+class Proposal(Struct, frozen=True):
+    origin: Origin
+    client_id: str
+    sir: Sir
+    key: str
+    key_digest: str
+    meaning: bytes
+    # Neither can be set by a request's body.
+    square_off: bool
+    kill_id: str
+
+    @classmethod
+    def of(
+        cls,
+        origin: Origin,
+        client_id: str,
+        sir: Sir,
+        key: str = "",
+        *,
+        square_off: bool = False,
+        kill_id: str = "",
+    ) -> "Proposal":
+        key = key or new_id()
+        return cls(origin, client_id, sir, key, digest_of(key.encode()), meaning_of(sir), square_off, kill_id)
+
+    @property
+    def is_cancel(self) -> bool:
+        return self.sir.op == "CANCEL_ORDER"
+
+    @property
+    def fingerprint(self) -> str:
+        return digest_of(self.meaning)
+
+
+class Plan(Struct, frozen=True):
+    """What would happen if policy allowed it. There is no `order` when a modify or cancel names none."""
+
+    decision_id: str
+    facts: bytes
+    order: Order | None
+    algo_id: str
+    login: Login | None
+    adds_risk: bool
+    kill_ids: list[str]
+
+
+class Allowed(Struct, frozen=True):
+    """Decided and reserved, but not yet recorded or sent."""
+
+    plan: Plan
+    verdict: Verdict
+    order: Order
+    instruction: Instruction
+    login: Login
+    # On this process's monotonic clock.
+    send_by: float
+
+    @property
+    def request(self) -> Request:
+        return self.order.requests[-1]
+
+
+class Denied(Struct, frozen=True):
+    plan: Plan
+    verdict: Verdict

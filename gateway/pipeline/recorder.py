@@ -1,0 +1,109 @@
+"""Writes decisions to the journal."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec import Raw
+
+from audit.record import Entry, without_tokens
+from audit.writer import JournalWriter
+from gateway.clock import Clock
+from gateway.ids import new_id
+from gateway.journal.access import needing_journal
+from gateway.journal.records import DECISION, DecisionData, Origin, Unparsed, about
+from gateway.pipeline.answers import Answer
+from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.policy.reasons import Reason
+from gateway.sir.types import PlaceArgs
+
+UNPARSED_BYTES_KEPT = 2_048
+
+
+@dataclass(frozen=True)
+class Recorder:
+    journal: JournalWriter
+    clock: Clock
+
+    async def allow(self, proposal: Proposal, allowed: Allowed) -> None:
+        """Returns only once the record is durable."""
+        data = _data(proposal, (), allowed)
+        data.fingerprint, data.instruction, data.row = (
+            proposal.fingerprint,
+            allowed.instruction,
+            allowed.order,
+        )
+        refs = proposal.key, proposal.origin.trace_id
+        entry = about(allowed.order, DECISION, self.clock.now(), data, *refs, decision_id=allowed.request.id)
+        entry.verdict, entry.algo_id, entry.strategy_id = (
+            "allow",
+            allowed.plan.algo_id,
+            _strategy_id(proposal),
+        )
+        with needing_journal():
+            await self.journal.write(entry)
+
+    async def deny(
+        self, proposal: Proposal, reasons: Sequence[Reason], denied: Denied | None = None
+    ) -> Answer:
+        entry = self._denial(_data(proposal, reasons, denied), proposal.client_id)
+        entry.strategy_id, entry.algo_id = _strategy_id(proposal), proposal.sir.algo_id or ""
+        args = proposal.sir.args
+        if isinstance(args, PlaceArgs):
+            entry.symbol = args.symbol
+        else:
+            entry.order_id = args.order_id
+        if denied:
+            plan = denied.plan
+            entry.decision_id, entry.algo_id = plan.decision_id, plan.algo_id
+            entry.symbol = plan.order.ticket.symbol if plan.order else ""
+        return await self._record_denial(entry)
+
+    async def deny_unparsed(self, origin: Origin, key: str, body: bytes, reasons: Sequence[Reason]) -> Answer:
+        start = without_tokens(body)[:UNPARSED_BYTES_KEPT].decode(errors="replace")
+        data = DecisionData(
+            origin, key, tuple(reasons), unparsed=Unparsed(start, hashlib.sha256(body).hexdigest())
+        )
+        return await self._record_denial(self._denial(data, origin.caller.client_id or ""))
+
+    def _denial(self, data: DecisionData, client_id: str) -> Entry:
+        return Entry(
+            DECISION,
+            self.clock.now(),
+            data,
+            client_id=client_id,
+            decision_id=new_id(),
+            verdict="deny",
+            codes=list(dict.fromkeys(reason.code for reason in data.reasons)),
+            refs=[ref for ref in (data.idempotency_key, data.origin.trace_id) if ref],
+        )
+
+    async def _record_denial(self, entry: Entry) -> Answer:
+        await self.journal.write_or_spool(entry)
+        return Answer(
+            "denied",
+            order_id=entry.order_id or None,
+            decision_id=entry.decision_id,
+            algo_id=entry.algo_id or None,
+            policy_revision=entry.data.policy_revision,
+            reasons=entry.data.reasons,
+        )
+
+
+def _data(proposal: Proposal, reasons: Sequence[Reason], judged: Allowed | Denied | None) -> DecisionData:
+    provenance = proposal.sir.provenance
+    data = DecisionData(proposal.origin, proposal.key, tuple(reasons), proposal.sir.op, Raw(proposal.meaning))
+    if provenance:
+        data.provenance = provenance.model_dump(exclude_none=True)
+    if judged:
+        verdict = judged.verdict
+        data.input, data.policy_revision, data.skipped = (
+            Raw(judged.plan.facts),
+            verdict.revision,
+            verdict.skipped,
+        )
+    return data
+
+
+def _strategy_id(proposal: Proposal) -> str:
+    return (proposal.sir.provenance and proposal.sir.provenance.strategy_id) or ""

@@ -1,0 +1,1 @@
+"""Bringing the books back in line with the journal and with the broker."""

@@ -1,0 +1,34 @@
+"""Changes a book outside the order's path, and journals each row that changed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from audit.writer import JournalWriter
+from brokers.model import Trade
+from gateway.book.rows import Row
+from gateway.clock import Clock
+from gateway.journal.records import update_entry
+from gateway.live.books import Books, Change, LiveBook, row_id
+
+
+@dataclass(frozen=True)
+class Bookkeeper:
+    books: Books
+    journal: JournalWriter
+    clock: Clock
+
+    async def change(
+        self,
+        book: LiveBook,
+        cause: str,
+        work_out: Callable[[], Change | None],
+        trades: Mapping[str, list[Trade]] | None = None,
+    ) -> list[Row]:
+        def only_if_needed() -> Change | None:
+            change = work_out()
+            return change if change and (change.rows or change.synced_at_ms) else None
+
+        rows = await self.books.update(book, only_if_needed) or []
+        for row in rows:
+            self.journal.append(update_entry(row, self.clock.now(), cause, (trades or {}).get(row_id(row))))
+        return rows

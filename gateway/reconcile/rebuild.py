@@ -1,0 +1,167 @@
+"""Loads a new generation of Redis's state from the journal and the database."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import msgspec
+from msgspec import Struct
+
+from audit.query import Filter, JournalReader
+from audit.writer import JournalWriter
+from gateway.book import transitions
+from gateway.book.rows import Order, Row
+from gateway.clock import Clock, from_ms
+from gateway.directory.directory import Directory
+from gateway.errors import Unavailable
+from gateway.journal.access import needing_journal
+from gateway.journal.history import KINDS, History
+from gateway.journal.records import KILL_ENGAGED, OutcomeData
+from gateway.journal.watch import JournalWatch
+from gateway.live.books import numbered, row_id
+from gateway.live.claims import KEY_LIFE_MS
+from gateway.live.generation import CLOCK_SKEW_MS_MAX
+from gateway.live.kill_log import KillEvent
+from gateway.live.link import Word
+from gateway.live.store import Store
+from gateway.pipeline.settler import NO_OUTCOME, Settler
+from killswitch.board import Board
+from killswitch.switch import Kill
+from ratelimit.window import WINDOW_MS, slot_for
+
+COMMANDS_AT_ONCE = 2_000
+ROWS_PER_COMMAND = 100
+
+_encode = msgspec.json.Encoder().encode
+
+
+class _KillData(Struct):
+    kill: Kill
+
+
+class _KillRecord(Struct):
+    data: _KillData
+
+
+@dataclass(frozen=True)
+class Rebuilder:
+    store: Store
+    reader: JournalReader
+    journal: JournalWriter
+    watch: JournalWatch
+    directory: Directory
+    board: Board
+    clock: Clock
+    settler: Settler
+
+    async def rebuild(self) -> int:
+        """No gate is open meanwhile, and all that ever passed one is in the journal."""
+        await self.directory.refresh()
+        await self.watch.check_whole()
+        with needing_journal():
+            await self.journal.flush()
+            await self._recall_kills()
+        now_ms = self.clock.now_ms()
+        day = self.directory.calendar.day_at(now_ms)
+        since_ms = min(now_ms - KEY_LIFE_MS, day.starts_ms if day else now_ms)
+        history = History()
+        await history.read(self.reader, Filter(KINDS, since=from_ms(since_ms), without_denials=True))
+        generation = max(now_ms, history.generation + 1)
+        prefix = f"{self.store.root}{generation}:"
+        books = self._books(history, day.date if day else "")
+        await self._load(
+            chain(
+                *(_book_commands(prefix, generation, client_id, rows) for client_id, rows in books.items()),
+                _key_commands(prefix, history, now_ms),
+                self._slot_commands(prefix, history, now_ms),
+                (
+                    ("RPUSH", f"{prefix}kills", _encode(KillEvent(kill)))
+                    for kill in list(self.board.engaged.values())
+                ),
+            )
+        )
+        return generation
+
+    async def _recall_kills(self) -> None:
+        """A kill engaged while the database was down may be nowhere else. A lift counts only from the database."""
+        async for bodies in self.reader.scan(Filter([KILL_ENGAGED])):
+            for body in bodies:
+                self.board.engage(msgspec.json.decode(body, type=_KillRecord).data.kill)
+
+    def _books(self, history: History, today: str) -> dict[str, list[Row]]:
+        books: defaultdict[str, list[Row]] = defaultdict(list)
+        for account in history.accounts.values():
+            if account.day == today:
+                books[account.client_id].append(account)
+        for recorded in history.orders():
+            order = self._without_open_requests(recorded)
+            if order.day == today:
+                books[order.client_id].append(order)
+            elif order.is_open:
+                books[order.client_id].append(transitions.lapsed(order, self.clock.now_ms()))
+        return books
+
+    def _without_open_requests(self, order: Order) -> Order:
+        for request in order.requests:
+            if request.stage == "open":
+                order = transitions.answered(order, request.id, NO_OUTCOME, self.clock.now_ms())
+                self.settler.record(order, request, OutcomeData(NO_OUTCOME))
+        return order
+
+    def _slot_commands(self, prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:
+        """Each request holds its slot as if its reply came as late as it could have."""
+        for decision_id, allow in history.allows.items():
+            outcome, at_ms = history.outcomes.get(decision_id, (NO_OUTCOME, 0))
+            latest_ms = allow.request.deadline_ms + self.settler.flight_ms
+            replied_ms = latest_ms if outcome == NO_OUTCOME else at_ms + CLOCK_SKEW_MS_MAX
+            if outcome.result != "not_sent" and replied_ms + WINDOW_MS + CLOCK_SKEW_MS_MAX > now_ms:
+                slot = slot_for(allow.exchange, decision_id)
+                yield "ZADD", f"{prefix}rate:{allow.client_id}", replied_ms + WINDOW_MS, slot
+
+    async def _load(self, commands: Iterator[Sequence[Word]]) -> None:
+        while batch := list(islice(commands, COMMANDS_AT_ONCE)):
+            replies = await asyncio.gather(*map(self.store.link.call, batch), return_exceptions=True)
+            if not all(isinstance(reply, int) for reply in replies):
+                raise Unavailable("redis", "it did not take all of the rebuilt state")
+
+
+def _book_commands(prefix: str, generation: int, client_id: str, rows: list[Row]) -> Iterator[Sequence[Word]]:
+    for start in range(0, len(rows), ROWS_PER_COMMAND):
+        some = [
+            numbered(row, generation, n)
+            for n, row in enumerate(rows[start : start + ROWS_PER_COMMAND], start + 1)
+        ]
+        yield (
+            "HSET",
+            f"{prefix}rows:{client_id}",
+            *(word for row in some for word in (row_id(row), _encode(row))),
+        )
+        yield (
+            "ZADD",
+            f"{prefix}changes:{client_id}",
+            *(word for row in some for word in (row.version, row_id(row))),
+        )
+    yield "HSET", f"{prefix}meta:{client_id}", "version", len(rows)
+    # With no owner named, the first process to look takes the account on, and reads it from the broker.
+    yield "HSET", f"{prefix}watched", client_id, ""
+
+
+def _key_commands(prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:
+    for decision_id, allow in history.allows.items():
+        outcome, _ = history.outcomes.get(decision_id, (NO_OUTCOME, 0))
+        expires_ms = allow.request.at_ms + KEY_LIFE_MS
+        if outcome.result != "not_sent" and expires_ms > now_ms:
+            key = f"{prefix}key:{allow.client_id} {allow.request.key_digest}"
+            yield (
+                "HSET",
+                key,
+                "request",
+                decision_id,
+                "claim",
+                _encode(allow.claim),
+                "outcome",
+                _encode(outcome),
+            )
+            yield "PEXPIREAT", key, expires_ms

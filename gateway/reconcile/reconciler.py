@@ -1,0 +1,149 @@
+"""Shares the accounts that need watching among the processes, one reconciler to each."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+
+import structlog
+from msgspec.structs import replace
+
+from gateway.book.rows import Order
+from gateway.ids import new_id
+from gateway.live.books import Books, Change, LiveBook
+from gateway.live.store import Script, Store
+from gateway.pipeline.settler import Settler
+from gateway.reconcile.watch import AccountWatch, WatchParts
+
+STEP_SECONDS = 0.5
+# A process unheard of for this long loses its accounts to another.
+OWNER_LIFE_MS = 3_000
+WAIT_SECONDS_MAX = 1.5
+READS_AT_ONCE = 50
+
+log = structlog.get_logger()
+
+_WATCH = Script("watch", dict[str, int])
+_UNWATCH = Script("unwatch", bool)
+_WATCHED = Script("watched", list[str])
+
+
+class Reconciler:
+    def __init__(self, parts: WatchParts, store: Store, books: Books, settler: Settler) -> None:
+        self.watches: dict[str, AccountWatch] = {}
+        self._parts = parts
+        self._store = store
+        self._books = books
+        self._settler = settler
+        self._clock = parts.sync.clock
+        self._process = new_id()
+        settings = parts.sync.settings
+        self._idle_ms = round(settings.idle_seconds * 1000)
+        self._alert_ms = round(settings.unknown_alert_seconds * 1000)
+        self._fresh_ms = min(settings.book_age_ms * 2 // 3, self._idle_ms)
+        self._next_idle_check_ms: dict[str, int] = {}
+
+    def owned_books(self) -> list[LiveBook]:
+        return [
+            watch.book for watch in self.watches.values() if watch.book.generation == self._store.generation
+        ]
+
+    def proven_clients(self) -> Iterator[str]:
+        return (name for name, watch in self.watches.items() if watch.book.synced_at_ms and not watch.failure)
+
+    async def watched_books(self) -> list[LiveBook]:
+        """Every account that any process watches, up to date."""
+        books = [self._books.of(client_id) for client_id in await self._store.run(_WATCHED)]
+        await self._read_all(books)
+        return books
+
+    def is_fresh(self, book: LiveBook) -> bool:
+        now_ms = self._clock.now_ms()
+        day = self._parts.sync.directory.calendar.day_at(now_ms)
+        return (
+            book.generation == self._store.generation
+            and now_ms - book.synced_at_ms < self._fresh_ms
+            and not book.account.dead_login
+            and (day is None or day.date == book.account.day)
+        )
+
+    async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
+        """See that some process watches the account, and give it a moment to read it."""
+        is_mine = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "one", book.client_id)
+        watch = self._watch(book) if is_mine else None
+        await self._books.read(book)
+        if not wait or self.is_fresh(book):
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS_MAX):
+                if watch:
+                    await watch.read_now()
+                    return
+                while not self.is_fresh(book) and not book.account.dead_login:
+                    await asyncio.sleep(0.05)
+                    await self._books.read(book)
+
+    async def step(self) -> None:
+        known = set(self.watches)
+        versions = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "all")
+        for client_id in known - versions.keys():
+            self._unwatch(client_id)
+        books = [self._watch(self._books.of(client_id)).book for client_id in versions]
+        await self._read_all(
+            [book for book in books if book.edition != (self._store.generation, versions[book.client_id])]
+        )
+        for book in books:
+            await self._settle_abandoned(book)
+            await self._raise_old_unknowns(book)
+            await self._let_go_if_idle(book)
+
+    def _watch(self, book: LiveBook) -> AccountWatch:
+        if book.client_id not in self.watches:
+            self.watches[book.client_id] = AccountWatch(self._parts, book)
+        return self.watches[book.client_id]
+
+    def _unwatch(self, client_id: str) -> None:
+        if watch := self.watches.pop(client_id, None):
+            watch.stop()
+
+    async def _read_all(self, books: list[LiveBook]) -> None:
+        for start in range(0, len(books), READS_AT_ONCE):
+            await asyncio.gather(*map(self._books.read, books[start : start + READS_AT_ONCE]))
+
+    async def _settle_abandoned(self, book: LiveBook) -> None:
+        now_ms = self._clock.now_ms()
+        overdue = [
+            (order, request)
+            for order in book.unfinished.values()
+            for request in order.requests
+            if request.stage == "open" and request.deadline_ms < now_ms
+        ]
+        if overdue:
+            reading = await self._books.read(book)
+            for order, request in overdue:
+                await self._settler.settle_if_abandoned(order, request, reading.now_ms)
+
+    async def _raise_old_unknowns(self, book: LiveBook) -> None:
+        before_ms = self._clock.now_ms() - self._alert_ms
+
+        def old() -> list[Order]:
+            return [each for each in book.unknown() if not each.raised and each.unknown_since_ms < before_ms]
+
+        if old():
+            raising = lambda: Change([replace(order, raised=True) for order in old()])  # noqa: E731
+            for row in await self._parts.sync.keeper.change(book, "raised_to_staff", raising):
+                log.error(
+                    "order_still_unknown", client_id=row.client_id, order_id=getattr(row, "order_id", "")
+                )
+
+    async def _let_go_if_idle(self, book: LiveBook) -> None:
+        now_ms = self._clock.now_ms()
+        if now_ms < self._next_idle_check_ms.get(book.client_id, 0):
+            return
+        self._next_idle_check_ms[book.client_id] = now_ms + min(self._idle_ms, 5_000)
+        held = [key[:2] for key, line in book.lines.items() if line.is_active]
+        self._parts.sync.quotes.wanted.update(held)
+        if held or book.unfinished or book.account.mismatches or book.account.unmapped or any(book.unknown()):
+            return
+        if await self._store.run(_UNWATCH, self._process, book.client_id, book.version, self._idle_ms):
+            book.synced_at_ms = 0
+            self._unwatch(book.client_id)

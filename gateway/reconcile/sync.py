@@ -1,0 +1,208 @@
+"""One read of an account at the broker, and what it changes in the book."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from brokers.errors import BrokerError, ReadFailed
+from brokers.interfaces import BrokerReader
+from brokers.model import Login, OrderReport, Trade
+from gateway.book import transitions
+from gateway.book.rows import Account, Order, Row, Stake
+from gateway.clock import Clock
+from gateway.directory.directory import Directory
+from gateway.kills.strikes import Strikes
+from gateway.live.books import Change, LiveBook
+from gateway.market.calendar import TradingDay
+from gateway.market.quotes import Quotes
+from gateway.reconcile.crosscheck import Crosscheck, differences, net_by_line
+from gateway.reconcile.keeper import Bookkeeper
+from gateway.settings import Settings
+
+REPORTS_AT_ONCE = 500
+HOLDINGS_LIFE_MS = 300_000
+# Any time this old makes the book stale.
+LONG_AGO_MS = 1
+
+
+@dataclass(frozen=True)
+class SyncParts:
+    reader: BrokerReader
+    keeper: Bookkeeper
+    directory: Directory
+    quotes: Quotes
+    strikes: Strikes
+    settings: Settings
+    clock: Clock
+
+
+class AccountSync:
+    """A read that fails raises `ReadFailed` and changes nothing, so it can never pass for a flat account."""
+
+    def __init__(self, parts: SyncParts, book: LiveBook) -> None:
+        self._parts = parts
+        self._book = book
+        self._crosscheck = Crosscheck(round(parts.settings.mismatch_seconds * 1000))
+        self._digests: dict[str, int] = {}
+        self._digests_for = (0, "")
+        self._holdings_read_ms = 0
+
+    async def read(self, login: Login, day: TradingDay, *, whole: bool) -> None:
+        started_ms = self._parts.clock.now_ms()
+        if self._book.account.day != day.date:
+            await self._open_day(login, day)
+            whole = True
+        await self._read_orders(login, day)
+        if whole:
+            await self._confirm_account(login, day, started_ms)
+            # Trade numbers are evidence, not a fact that a decision needs.
+            with suppress(ReadFailed):
+                await self._read_trades(login)
+
+    async def _open_day(self, login: Login, day: TradingDay) -> None:
+        book, parts = self._book, self._parts
+        await parts.keeper.books.read(book)
+        if book.account.day == day.date:
+            return
+        shown = (
+            {report.broker_order_id for report in await parts.reader.orders(login)} if book.orders else set()
+        )
+        if any(
+            each.filled and each.day != day.date and each.broker_order_id in shown
+            for each in book.orders.values()
+        ):
+            raise ReadFailed(
+                BrokerError("INVALID_ORDER", "the broker still shows the last trading day's fills")
+            )
+        opening = tuple(
+            Stake((each.exchange, each.symbol, each.product), each.overnight_quantity, each.close_price)
+            for each in await parts.reader.positions(login)
+            if each.overnight_quantity
+        )
+        account = Account(book.client_id, day.date, opening, await self._holdings(login))
+
+        def work_out() -> Change | None:
+            kept: list[Row] = [account]
+            for order in book.orders.values():
+                if order.day == day.date or order.broker_order_id in shown:
+                    kept.append(replace(order, day=day.date, lapsed=False))
+                elif order.is_open:
+                    kept.append(transitions.lapsed(order, parts.clock.now_ms()))
+            return None if book.account.day == day.date else Change(kept, True, LONG_AGO_MS)
+
+        await parts.keeper.change(book, "new_day", work_out)
+
+    async def _read_orders(self, login: Login, day: TradingDay) -> None:
+        book = self._book
+        if self._digests_for != (book.generation, day.date):
+            self._digests, self._digests_for = {}, (book.generation, day.date)
+        for order in book.unfinished.values():
+            if order.requests:
+                self._digests.pop(order.broker_order_id, None)
+        generation, started_ms = book.generation, self._parts.clock.now_ms()
+        reports = await self._parts.reader.orders(login, set(self._digests.values()))
+        # After the broker's answer, so that an order of another process is never taken for an outside one.
+        await self._parts.keeper.books.read(book)
+        if (generation, book.account.day) != (book.generation, day.date):
+            raise ReadFailed(BrokerError("INVALID_ORDER", "the book was replaced during the read"))
+        for start in range(0, len(reports), REPORTS_AT_ONCE):
+            await self._apply(reports[start : start + REPORTS_AT_ONCE], day, started_ms)
+        self._digests.update((report.broker_order_id, report.digest) for report in reports)
+
+    async def _apply(self, reports: Sequence[OrderReport], day: TradingDay, read_at_ms: int) -> None:
+        book = self._book
+        newly_rejected: list[Order] = []
+
+        def work_out() -> Change:
+            changed: dict[str, Order] = {}
+            taken: set[str] = set()
+            newly_rejected.clear()
+            for report in reports:
+                last_price = self._parts.quotes.last((report.ticket.exchange, report.ticket.symbol))
+                before = changed.get(report.broker_order_id) or book.order_for(report)
+                if before is None or (not before.broker_order_id and before.order_id in taken):
+                    before = None
+                    after = transitions.placed_outside(
+                        book.client_id, day.date, report, read_at_ms, last_price
+                    )
+                else:
+                    after = transitions.reported(before, report, read_at_ms, last_price)
+                taken.add(after.order_id)
+                if after != before:
+                    changed[report.broker_order_id] = after
+                    if before and before.state == "working" and after.state == "rejected":
+                        newly_rejected.append(after)
+            return Change(list(changed.values()))
+
+        await self._parts.keeper.change(book, "broker", work_out)
+        for order in newly_rejected:
+            if order.origin == "agent":
+                self._parts.strikes.add(order.key_id, "rejections")
+
+    async def _confirm_account(self, login: Login, day: TradingDay, started_ms: int) -> None:
+        book, parts = self._book, self._parts
+        generation = book.generation
+        at_broker = net_by_line(await parts.reader.positions(login))
+        if differences(book, at_broker):
+            await self._read_orders(login, day)
+        holdings = book.account.holdings
+        if started_ms - self._holdings_read_ms > HOLDINGS_LIFE_MS:
+            holdings = await self._holdings(login)
+        mismatches = self._crosscheck.judge(book, at_broker, started_ms)
+        unmapped = tuple(
+            sorted(
+                key for key, net in at_broker.items() if net and key[:2] not in parts.directory.instruments
+            )
+        )
+        judged = book.account
+
+        def work_out() -> Change | None:
+            if (generation, judged) != (book.generation, book.account):
+                return None
+            account = replace(
+                judged, holdings=holdings, mismatches=mismatches, unmapped=unmapped, dead_login=""
+            )
+            rows: list[Row] = [] if account == judged else [account]
+            return Change([*rows, *self._never_placed(day, started_ms)], synced_at_ms=started_ms)
+
+        await parts.keeper.change(book, "broker", work_out)
+
+    def _never_placed(self, day: TradingDay, read_at_ms: int) -> list[Order]:
+        """While the market is open, absence from the broker's book proves nothing."""
+        before_ms = read_at_ms - round(self._parts.settings.unknown_wait_seconds * 1000)
+        if not self._parts.directory.calendar.has_closed(day, before_ms):
+            return []
+        waited = (order for order in self._book.unknown() if order.unknown_since_ms < before_ms)
+        return [transitions.given_up(order) for order in waited if not order.lapsed]
+
+    async def _holdings(self, login: Login) -> tuple[Stake, ...]:
+        holdings = await self._parts.reader.holdings(login)
+        self._holdings_read_ms = self._parts.clock.now_ms()
+        held = (each for each in holdings if each.opening_quantity)
+        return tuple(
+            Stake((each.exchange, each.symbol, "CNC"), each.opening_quantity, each.close_price)
+            for each in held
+        )
+
+    async def _read_trades(self, login: Login) -> None:
+        book = self._book
+        if not book.untraded:
+            return
+        by_order: defaultdict[str, list[Trade]] = defaultdict(list)
+        for trade in await self._parts.reader.trades(login):
+            by_order[trade.broker_order_id].append(trade)
+        new_trades: dict[str, list[Trade]] = {}
+
+        def work_out() -> Change:
+            rows = []
+            for order in (book.orders[order_id] for order_id in book.untraded):
+                trades = by_order[order.broker_order_id]
+                if (traded := sum(trade.quantity for trade in trades)) > order.traded:
+                    new_trades[order.order_id] = trades
+                    rows.append(replace(order, traded=traded))
+            return Change(rows)
+
+        await self._parts.keeper.change(book, "trades", work_out, new_trades)

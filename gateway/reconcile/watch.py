@@ -1,0 +1,191 @@
+"""Decides when one account is read from the broker."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+from msgspec.structs import replace
+
+from brokers.breaker import Breaker
+from brokers.errors import ReadFailed
+from brokers.model import OrderReport
+from gateway.background import Background, wait_for_event
+from gateway.directory.people import BrokerSession
+from gateway.errors import Unavailable
+from gateway.live.books import Change, LiveBook
+from gateway.reconcile.sync import AccountSync, SyncParts
+
+PROMPT_GAP_SECONDS = 0.2
+POLL_SECONDS = 1.0
+DEAD_LOGIN_RETRY_SECONDS = 30.0
+STREAM_RETRY_SECONDS_MAX = 30.0
+# A request unconfirmed for longer than this is left to the usual reads.
+EAGER_MS = 120_000
+NEVER = float("inf")
+
+log = structlog.get_logger()
+
+
+class Lane:
+    """Spreads the reads of many accounts out in time, so that they leave the processor to the orders."""
+
+    def __init__(self, per_second: int) -> None:
+        self._gap_seconds = 1 / per_second
+        self._free_at = 0.0
+
+    def book_turn(self) -> float:
+        turn = max(time.monotonic(), self._free_at)
+        self._free_at = turn + self._gap_seconds
+        return turn
+
+
+@dataclass(frozen=True)
+class WatchParts:
+    sync: SyncParts
+    breaker: Breaker
+    background: Background
+    prompted: Lane
+    periodic: Lane
+
+
+class AccountWatch:
+    """Pushed updates only prompt a read. They can be lost, late or out of order, and the read is none of those."""
+
+    def __init__(self, parts: WatchParts, book: LiveBook) -> None:
+        self.book = book
+        self.failure: str | None = None
+        self._parts = parts
+        self._sync = AccountSync(parts.sync, book)
+        self._wake = asyncio.Event()
+        self._waiters: list[asyncio.Future[None]] = []
+        self._prompted = False
+        self._streaming = False
+        self._read_at = self._whole_due_at = 0.0
+        self._whole_turn = self._light_turn = NEVER
+        self._listener: tuple[str, asyncio.Task[None]] | None = None
+        self._task = parts.background.spawn(self._run())
+
+    def stop(self) -> None:
+        self._task.cancel()
+        self._listen_with(None)
+        _release(self._waiters)
+
+    def read_now(self) -> asyncio.Future[None]:
+        """Done once a whole read has been tried."""
+        self._waiters.append(asyncio.get_running_loop().create_future())
+        self._wake.set()
+        return self._waiters[-1]
+
+    async def _run(self) -> None:
+        while True:
+            self._wake.clear()
+            session = self._session()
+            self._listen_with(session if session and session.id != self.book.account.dead_login else None)
+            if session is None:
+                _release(self._waiters)
+                await wait_for_event(self._wake, POLL_SECONDS)
+                continue
+            self._book_turns()
+            now = time.monotonic()
+            whole = bool(self._waiters) or now >= self._whole_turn
+            if whole or now >= self._light_turn:
+                await self._read(session, whole=whole)
+            else:
+                await wait_for_event(
+                    self._wake, min(POLL_SECONDS / 2, self._whole_turn - now, self._light_turn - now)
+                )
+
+    def _session(self) -> BrokerSession | None:
+        session = self._parts.sync.directory.session_of(self.book.client_id, self._parts.sync.clock.now_ms())
+        is_refused = session and session.id == self.book.account.dead_login
+        return None if is_refused and time.monotonic() - self._read_at < DEAD_LOGIN_RETRY_SECONDS else session
+
+    def _book_turns(self) -> None:
+        now = time.monotonic()
+        if self._whole_turn == NEVER and now >= self._whole_due_at:
+            self._whole_turn = self._parts.periodic.book_turn()
+        if self._light_turn == NEVER and (
+            self._prompted or (now - self._read_at >= POLL_SECONDS and self._needs_polling())
+        ):
+            self._light_turn = max(self._parts.prompted.book_turn(), self._read_at + PROMPT_GAP_SECONDS)
+
+    def _needs_polling(self) -> bool:
+        if not self._streaming:
+            return bool(self.book.unfinished)
+        since_ms = self._parts.sync.clock.now_ms() - EAGER_MS
+        requests = (request for order in self.book.unfinished.values() for request in order.requests)
+        return any(request.stage != "open" and request.at_ms > since_ms for request in requests)
+
+    async def _read(self, session: BrokerSession, *, whole: bool) -> None:
+        self._prompted, self._light_turn = False, NEVER
+        parts = self._parts.sync
+        failure = None
+        try:
+            if day := parts.directory.calendar.day_at(parts.clock.now_ms()):
+                await self._sync.read(session.login, day, whole=whole)
+                self._parts.breaker.record_read(answered=True)
+        except ReadFailed as error:
+            failure = error.error.message
+            await self._note_refusal(session, error)
+        except Unavailable as error:
+            failure = str(error)
+        except Exception:
+            failure = "an internal error"
+            log.exception("account_read_crashed", client_id=self.book.client_id)
+        if failure and failure != self.failure:
+            log.warning("account_not_read", client_id=self.book.client_id, cause=failure)
+        self.failure, self._read_at = failure, time.monotonic()
+        if whole:
+            pause = (
+                min(POLL_SECONDS, parts.settings.reconcile_seconds)
+                if failure
+                else parts.settings.reconcile_seconds
+            )
+            self._whole_due_at, self._whole_turn = self._read_at + pause, NEVER
+            _release(self._waiters)
+        if failure:
+            await asyncio.sleep(PROMPT_GAP_SECONDS)
+
+    async def _note_refusal(self, session: BrokerSession, error: ReadFailed) -> None:
+        self._parts.breaker.record_read(answered=error.was_answered)
+        book = self.book
+        if error.error.code == "SESSION_EXPIRED" and book.account.dead_login != session.id:
+            with suppress(Unavailable):
+                await self._parts.sync.keeper.change(
+                    book, "login_refused", lambda: Change([replace(book.account, dead_login=session.id)])
+                )
+
+    def _listen_with(self, session: BrokerSession | None) -> None:
+        if self._listener and self._listener[0] != (session and session.id):
+            self._listener[1].cancel()
+            self._listener, self._streaming = None, False
+        if session and not self._listener:
+            self._listener = session.id, self._parts.background.spawn(self._listen(session))
+
+    async def _listen(self, session: BrokerSession) -> None:
+        pause = POLL_SECONDS
+        while True:
+            async for report in self._parts.sync.reader.updates(session.login):
+                self._streaming, pause = True, POLL_SECONDS
+                if not self._prompted and (report is None or self._is_news(report)):
+                    self._prompted = True
+                    self._wake.set()
+            self._streaming = False
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, STREAM_RETRY_SECONDS_MAX)
+
+    def _is_news(self, report: OrderReport) -> bool:
+        order = self.book.order_for(report)
+        if order is None or report.filled > order.filled:
+            return True
+        if report.state in ("live", "changing"):
+            return order.state not in ("pending", "working") or report.ticket != order.ticket
+        return report.state != order.state
+
+
+def _release(waiters: list[asyncio.Future[None]]) -> None:
+    while waiters:
+        if not (waiter := waiters.pop()).done():
+            waiter.set_result(None)

@@ -1,0 +1,185 @@
+"""`pehra up`: starts what is not given, serves until told to stop, and stops what it started."""
+
+import asyncio
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import structlog
+import uvicorn
+from pydantic import SecretStr
+
+from gateway.api.front import Front
+from gateway.demo.stage import DemoStage
+from gateway.demo.story import tell_story
+from gateway.directory.vault import Vault, secret_kept_in
+from gateway.errors import CannotStart
+from gateway.logs import LogSink
+from gateway.policy.pack import load_pack
+from gateway.services import stores
+from gateway.services.folder import DataFolder
+from gateway.services.programs import ensure_programs
+from gateway.services.supervisor import Supervisor
+from gateway.settings import Settings
+from gateway.wiring import Gateway, Surroundings, open_gateway
+
+# Long enough for an allow's life and a broker's default time-out.
+DRAIN_SECONDS = 10
+QUIET_START_SECONDS = 3.0
+
+log = structlog.get_logger()
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are handled by `serve`, which also has child processes to stop."""
+        yield
+
+
+async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    _allow_many_connections()
+    with DataFolder(settings.data_dir) as folder, _listen(settings) as listener:
+        if story:
+            logs.divert_to(folder.logs / "gateway.log")
+        # Embedded ClickHouse passes each insert through a temporary file.
+        os.environ["TMPDIR"] = tempfile.tempdir = str(folder.tmp)
+        given_secret = settings.secret_key and settings.secret_key.get_secret_value()
+        vault = Vault(given_secret or secret_kept_in(folder))
+        url = _url_of(listener)
+        stage = DemoStage(settings, folder, vault, url) if demo else None
+        try:
+            async with Supervisor(
+                folder, lambda: stage.announce(supervisor.pids) if stage else None
+            ) as supervisor:
+                around = await _start_services(settings, folder, supervisor, vault, stage)
+                async with open_gateway(settings, around) as gateway:
+                    gateway.background.spawn(_announce_when_ready(gateway, url, supervisor, stage, story))
+                    await _serve_until(stop, gateway, listener)
+        finally:
+            if stage:
+                stage.withdraw()
+
+
+async def _start_services(
+    settings: Settings, folder: DataFolder, supervisor: Supervisor, vault: Vault, stage: DemoStage | None
+) -> Surroundings:
+    programs = await asyncio.to_thread(ensure_programs, settings.cache_dir)
+    runs_opa = settings.policy_engine == "server" and not settings.opa_url
+    wanted = (
+        (not settings.postgres_url, stores.postgres),
+        (not settings.redis_url, stores.redis),
+        (runs_opa, stores.opa),
+    )
+    starts = [supervisor.start(service(programs, folder)) for is_wanted, service in wanted if is_wanted]
+    if stage:
+        starts.append(stage.start_broker(supervisor))
+    pack, _ = await asyncio.gather(
+        asyncio.to_thread(load_pack, programs / "opa", settings.cache_dir), asyncio.gather(*starts)
+    )
+    return Surroundings(
+        postgres_url=_given(settings.postgres_url) or stores.postgres_url(folder),
+        redis_url=_given(settings.redis_url) or stores.redis_url(folder),
+        clickhouse_url=_clickhouse_url(settings, folder.path / "journal"),
+        opa_url=stores.opa_url(folder) if runs_opa else _given(settings.opa_url),
+        kite_url=stage.broker_url if stage else settings.kite_url,
+        kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
+        spool=folder.path / "spool",
+        vault=vault,
+        pack=pack,
+        seed=stage.seed if stage else None,
+    )
+
+
+async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        Front(gateway),
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        # A forwarded address is the caller's own claim.
+        proxy_headers=False,
+        backlog=4_096,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    server = _Server(config)
+    _tune_interpreter()
+    serving = asyncio.create_task(server.serve([listener]))
+    serving.add_done_callback(lambda _: stop.set())
+    await stop.wait()
+    log.info("stopping")
+    gateway.stopping.set()
+    server.should_exit = True
+    await serving
+
+
+async def _announce_when_ready(
+    gateway: Gateway, url: str, supervisor: Supervisor, stage: DemoStage | None, story: bool
+) -> None:
+    log.info("listening", url=url)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(gateway.health.until_ready(), QUIET_START_SECONDS)
+    gateway.background.every(0.25, gateway.health.log_changes)
+    await gateway.health.until_ready()
+    log.info("ready", url=url)
+    if stage:
+        stage.is_ready = True
+        stage.announce(supervisor.pids)
+        if story:
+            await tell_story(stage)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=4_096)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise CannotStart(
+            f"Cannot listen on {settings.host}:{settings.port}: {cause}. Choose another --port."
+        ) from None
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _clickhouse_url(settings: Settings, embedded: Path) -> str:
+    url = _given(settings.clickhouse_url)
+    if url and not url.startswith(("http://", "https://")):
+        raise CannotStart("PEHRA_CLICKHOUSE_URL should look like https://user:password@host:8443/database.")
+    return url or f"chdb://{embedded}"
+
+
+def _given(url: SecretStr | None) -> str | None:
+    return url.get_secret_value() if url else None
+
+
+def _allow_many_connections() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65_536) if hard > 0 else 65_536, hard))
+
+
+def _tune_interpreter() -> None:
+    # What start-up made lives for ever, and scanning it again and again would pause orders.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    # The journal's thread needs the interpreter several times for each insert.
+    sys.setswitchinterval(0.0005)

@@ -1,0 +1,63 @@
+"""Every setting, read from `PEHRA_*` environment variables. `docs/settings.md` explains them."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from gateway.errors import CannotStart
+from gateway.services.folder import default_data_dir
+from gateway.services.programs import default_cache_dir
+from gateway.sir.types import AlgoId
+from ratelimit.window import Venue
+
+Seconds = Annotated[float, Field(gt=0, le=3_600)]
+Milliseconds = Annotated[int, Field(gt=0, le=86_400_000)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PEHRA_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=default_data_dir)
+    cache_dir: Path = Field(default_factory=default_cache_dir)
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65_535)] = 8400
+
+    postgres_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    clickhouse_url: SecretStr | None = None
+    opa_url: SecretStr | None = None
+    policy_engine: Literal["wasm", "server"] = "wasm"
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+
+    kite_url: str = "https://api.kite.trade"
+    kite_stream_url: str = "wss://ws.kite.trade"
+    broker_timeout_seconds: Annotated[float, Field(ge=0.5, le=30)] = 5
+    generic_algo_ids: dict[Venue, AlgoId] = {"NSE": "99999"}
+
+    quote_age_ms: Milliseconds = 5_000
+    exchange_age_ms: Milliseconds = 300_000
+    book_age_ms: Milliseconds = 30_000
+    reconcile_seconds: Seconds = 5
+    idle_seconds: Seconds = 60
+    mismatch_seconds: Seconds = 10
+    unknown_alert_seconds: Seconds = 30
+    unknown_wait_seconds: Seconds = 120
+    runaway_strikes: Annotated[int, Field(gt=0)] = 100
+    runaway_seconds: Annotated[int, Field(ge=2, le=60)] = 30
+
+    demo_clients: Annotated[int, Field(ge=2, le=20_000)] = 2
+    demo_broker_url: str | None = None
+
+
+def read_settings(**from_command_line: object) -> Settings:
+    given = {name: value for name, value in from_command_line.items() if value is not None}
+    try:
+        return Settings(**given)  # type: ignore[arg-type]
+    except ValidationError as error:
+        # Pydantic's own text quotes the value, which may be a password.
+        faults = (f"PEHRA_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise CannotStart(f"A setting is not valid. {'; '.join(faults)}.") from None
+    except SettingsError as error:
+        raise CannotStart(f"A setting is not valid JSON: {error}.") from None
