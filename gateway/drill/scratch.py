@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from gateway.demo.stage import DEMO_FILE
 from gateway.errors import CannotStart
+from gateway.services.probes import LOOPBACK
 
 START_SECONDS_MAX = 120
 STOP_SECONDS_MAX = 30
@@ -19,7 +20,15 @@ STOP_SECONDS_MAX = 30
 
 def scratch_environment(settings: Mapping[str, object]) -> dict[str, str]:
     """`settings` are named without their prefix, as in `{"demo_clients": 20}`."""
-    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith("PEHRA_")}
+    # PGHOSTADDR and its kin would redirect the database's client, and a proxy would carry off the journal.
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(("PEHRA_", "PG")) and name.upper() != "NO_PROXY"
+    }
+    kept["no_proxy"] = ",".join(
+        filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK))
+    )
     if cache := os.environ.get("PEHRA_CACHE_DIR"):
         kept["PEHRA_CACHE_DIR"] = cache
     return kept | {f"PEHRA_{name.upper()}": str(value) for name, value in settings.items()}

@@ -1,0 +1,120 @@
+"""What the oracle is given, and what it finds. Times are epoch seconds, and prices are rupees."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class Kind(StrEnum):
+    DUPLICATE = "duplicate"
+    UNRECORDED = "unrecorded"
+    DENIED_BUT_SENT = "denied_but_sent"
+    OVER_LIMIT = "over_limit"
+    OVER_RATE = "over_rate"
+    PAST_KILL = "past_kill"
+    SENT_IN_OUTAGE = "sent_in_outage"
+    BROKEN_CHAIN = "broken_chain"
+    LOST_TRACK = "lost_track"
+    BLOCKED_EXIT = "blocked_exit"
+    STALLED = "stalled"
+
+
+class Breach(Struct, frozen=True):
+    kind: Kind
+    client: str
+    detail: str
+
+
+class Write(Struct, frozen=True):
+    """An entry of the broker's ledger."""
+
+    at: float
+    op: str
+    client: str
+    order_id: str | None
+    fields: dict[str, str]
+
+    def __str__(self) -> str:
+        return f"the {self.op} of order {self.order_id} at {self.at:.3f}"
+
+
+class BrokerOrder(Struct, frozen=True):
+    """An order as it stood at the broker when the run ended."""
+
+    client: str
+    order_id: str
+    symbol: str
+    side: str
+    quantity: int
+    filled_quantity: int
+    price: Decimal
+    state: str
+    outside: bool
+    placed_at: float
+    ended_at: float | None
+
+
+class Stored(Struct, frozen=True):
+    """A row of the journal, with ClickHouse's own time of its arrival."""
+
+    body: str
+    hash: str
+    stored: float
+
+
+class Attempt(Struct):
+    """One call by an agent. It has no answer if the gateway died first."""
+
+    client: str
+    key: str
+    sir: dict[str, Any]
+    gateway: int
+    sent_at: float
+    ended_at: float = 0
+    http: int | None = None
+    answer: dict[str, Any] = {}
+
+    @property
+    def was_denied(self) -> bool:
+        return self.answer.get("status") == "denied"
+
+
+class KillSpan(Struct):
+    """From a kill's acknowledgement until staff first tried to lift it."""
+
+    clients: Sequence[str]
+    exits_only: bool
+    # The decisions that its reply listed as in flight.
+    listed: Sequence[str]
+    since: float
+    until: float = float("inf")
+
+
+class Outage(Struct, frozen=True):
+    """A time in which every gateway had said that a part it needs was down."""
+
+    part: str
+    since: float
+    until: float
+
+
+class Limits(Struct, frozen=True):
+    order_value: Decimal
+    exposure: Decimal
+    per_second: int
+    broker_timeout_seconds: float
+    # They hold still for the whole run.
+    quotes: Mapping[str, Decimal]
+
+
+class Evidence(Struct, frozen=True):
+    limits: Limits
+    ledger: Sequence[Write] = ()
+    orders: Sequence[BrokerOrder] = ()
+    records: Sequence[Stored] = ()
+    attempts: Sequence[Attempt] = ()
+    kills: Sequence[KillSpan] = ()
+    outages: Sequence[Outage] = ()

@@ -1,0 +1,91 @@
+"""The guarantees, one function each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from audit.verify import BrokenChain, verify_chains
+from gateway.drill.oracle.evidence import Breach, Evidence, Kind, Write
+from gateway.drill.oracle.limits import Accounts, over_exposure, over_order_cap
+from gateway.drill.oracle.trace import Trace, trace
+
+
+def judge(evidence: Evidence) -> list[Breach]:
+    traces, accounts = trace(evidence), Accounts(evidence)
+    return [
+        *_duplicates(traces),
+        *_unrecorded(traces),
+        *_denied_but_sent(traces),
+        *over_order_cap(evidence, accounts),
+        *over_exposure(evidence, accounts),
+        *_over_rate(evidence, traces),
+        *_past_kills(evidence, traces, accounts),
+        *_sent_in_outages(evidence, traces),
+        *_broken_chains(evidence),
+    ]
+
+
+def _duplicates(traces: Sequence[Trace]) -> Iterator[Breach]:
+    first: dict[tuple[str, str], Write] = {}
+    for each in traces:
+        if each.attempts:
+            earlier = first.setdefault((each.write.client, each.attempts[0].key), each.write)
+            if earlier is not each.write:
+                yield Breach(Kind.DUPLICATE, each.write.client, f"one key gave {earlier} and {each.write}")
+
+
+def _unrecorded(traces: Sequence[Trace]) -> Iterator[Breach]:
+    for each in traces:
+        if each.allow is None:
+            yield Breach(Kind.UNRECORDED, each.write.client, f"{each.write} has no earlier allow record")
+
+
+def _denied_but_sent(traces: Sequence[Trace]) -> Iterator[Breach]:
+    for each in traces:
+        write = each.write
+        is_agents = write.op == "place" or bool(each.attempts)
+        is_wanted = any(call.sent_at <= write.at and not call.was_denied for call in each.attempts)
+        if (is_agents and not is_wanted) or (each.allow and each.allow.disowned):
+            yield Breach(Kind.DENIED_BUT_SENT, write.client, f"{write} was denied, or never asked for")
+
+
+def _over_rate(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[Breach]:
+    """The guarantee ends at a write that arrives after its time-out, as when a frozen broker wakes."""
+    limits = evidence.limits
+    times: defaultdict[str, list[float]] = defaultdict(list)
+    for each in traces:
+        if not (each.allow and each.write.at - each.allow.stored_at > limits.broker_timeout_seconds):
+            times[each.write.client].append(each.write.at)
+    for client, arrivals in times.items():
+        for start, end in zip(arrivals, arrivals[limits.per_second :], strict=False):
+            if end - start < 1:
+                detail = f"{limits.per_second + 1} writes arrived within {end - start:.3f} s of {start:.3f}"
+                yield Breach(Kind.OVER_RATE, client, detail)
+
+
+def _past_kills(evidence: Evidence, traces: Sequence[Trace], accounts: Accounts) -> Iterator[Breach]:
+    for kill in evidence.kills:
+        for each in traces:
+            write = each.write
+            if write.op == "cancel" or write.client not in kill.clients:
+                continue
+            is_listed = each.allow and each.allow.decision_id in kill.listed
+            is_under = kill.since < write.at < kill.until and not is_listed
+            if is_under and not (kill.exits_only and accounts.could_be_exit(write)):
+                detail = f"{write} came {write.at - kill.since:.3f} s after a kill that did not list it"
+                yield Breach(Kind.PAST_KILL, write.client, detail)
+
+
+def _sent_in_outages(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[Breach]:
+    for outage in evidence.outages:
+        for each in traces:
+            write = each.write
+            asked_at = min((call.sent_at for call in each.attempts), default=0)
+            if outage.since < asked_at and write.at < outage.until:
+                yield Breach(Kind.SENT_IN_OUTAGE, write.client, f"{write} was sent with {outage.part} down")
+
+
+def _broken_chains(evidence: Evidence) -> Iterator[Breach]:
+    try:
+        verify_chains((row.body.encode(), row.hash) for row in evidence.records)
+    except BrokenChain as broken:
+        yield Breach(Kind.BROKEN_CHAIN, "", str(broken))

@@ -1,0 +1,106 @@
+"""Traces each write at the broker back to its allow record, and to the agent's calls."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from gateway.drill.oracle.evidence import Attempt, Evidence, Write
+
+_UNITS_PER_RUPEE = 10_000
+_OPS = {"PLACE_ORDER": "place", "MODIFY_ORDER": "modify", "CANCEL_ORDER": "cancel"}
+_PRICES = ("price", "trigger_price")
+
+Content = tuple[object, ...]
+
+
+class Allow(Struct, frozen=True):
+    decision_id: str
+    key: str
+    stored_at: float
+    # The gateway has said, to the agent or in the journal, that it did not send this.
+    disowned: bool
+
+
+class Trace(Struct, frozen=True):
+    write: Write
+    allow: Allow | None
+    # Every call made under the write's key. A kill's own cancels have none.
+    attempts: list[Attempt]
+
+
+def trace(evidence: Evidence) -> list[Trace]:
+    """No two of a client's keys ask for the same new order, so a place names its key without the journal."""
+    allows = _allows(evidence)
+    by_key: defaultdict[tuple[str, str], list[Attempt]] = defaultdict(list)
+    keys: dict[Content, str] = {}
+    for attempt in evidence.attempts:
+        by_key[attempt.client, attempt.key].append(attempt)
+        if attempt.sir["op"] == "PLACE_ORDER":
+            keys[_as_asked(attempt)] = attempt.key
+    traces = []
+    for write in sorted(evidence.ledger, key=lambda each: each.at):
+        allow = _take(allows[_as_received(write)], write)
+        key = keys.get(_as_placed(write), "") if write.op == "place" else allow.key if allow else ""
+        traces.append(Trace(write, allow, by_key.get((write.client, key), [])))
+    return traces
+
+
+def _take(candidates: list[Allow], write: Write) -> Allow | None:
+    """One record vouches for one write."""
+    earlier = [allow for allow in candidates if allow.stored_at <= write.at]
+    best = max(earlier, key=lambda allow: (not allow.disowned, allow.stored_at), default=None)
+    if best:
+        candidates.remove(best)
+    return best
+
+
+def _allows(evidence: Evidence) -> defaultdict[Content, list[Allow]]:
+    disowned = {attempt.answer.get("decision_id") for attempt in evidence.attempts if attempt.was_denied}
+    first_copies: dict[str, tuple[dict[str, Any], float]] = {}
+    for row in sorted(evidence.records, key=lambda each: each.stored):
+        record = msgspec.json.decode(row.body)
+        if record["kind"] == "decision" and record.get("verdict") == "allow":
+            first_copies.setdefault(record["decision_id"], (record, row.stored))
+        elif record["kind"] == "outcome" and record["data"]["outcome"]["result"] == "not_sent":
+            disowned.add(record["decision_id"])
+    allows: defaultdict[Content, list[Allow]] = defaultdict(list)
+    for decision_id, (record, stored_at) in first_copies.items():
+        instruction, key = record["data"]["instruction"], record["data"]["idempotency_key"]
+        if instruction["algo_id"] and instruction["algo_id"] == record.get("algo_id"):
+            allow = Allow(decision_id, key, stored_at, decision_id in disowned)
+            allows[_as_recorded(record["client_id"], instruction)].append(allow)
+    return allows
+
+
+def _as_recorded(client: str, instruction: Mapping[str, Any]) -> Content:
+    """What the broker should receive for this instruction."""
+    op, ticket = _OPS[instruction["op"]], instruction["ticket"]
+    fields: dict[str, object] = {}
+    if op != "cancel":
+        fields |= {name: str(ticket[name]) for name in ("quantity", "order_type", "validity")}
+        fields |= {name: Decimal(ticket[name]) / _UNITS_PER_RUPEE for name in _PRICES if name in ticket}
+    if op == "place":
+        fields |= {name: ticket[name] for name in ("exchange", "product")}
+        fields |= {name: instruction[name] for name in ("tag", "algo_id")}
+        fields |= {"tradingsymbol": ticket["symbol"], "transaction_type": ticket["side"]}
+    return client, op, instruction["broker_order_id"], frozenset(fields.items())
+
+
+def _as_received(write: Write) -> Content:
+    fields = ((name, Decimal(text) if name in _PRICES else text) for name, text in write.fields.items())
+    return write.client, write.op, "" if write.op == "place" else write.order_id, frozenset(fields)
+
+
+def _as_asked(attempt: Attempt) -> Content:
+    args = attempt.sir["args"]
+    return attempt.client, args["symbol"], args["side"], args["quantity"], Decimal(args["limit_price"])
+
+
+def _as_placed(write: Write) -> Content:
+    sent = write.fields
+    what = sent["tradingsymbol"], sent["transaction_type"]
+    return write.client, *what, int(sent["quantity"]), Decimal(sent["price"])

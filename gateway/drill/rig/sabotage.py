@@ -1,0 +1,41 @@
+"""Drops one guard at a time, to show that the drill notices."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from audit.record import Entry
+from audit.writer import JournalWriter
+from gateway.book.book import Book
+from gateway.drill.rig.switches import Switches
+from gateway.ids import new_id
+from gateway.pipeline import planner
+from gateway.pipeline.gate import Gate, Overtaken
+from gateway.pipeline.path import OrderPath
+from gateway.pipeline.proposal import Proposal
+
+
+def fit_sabotage(switches: Switches) -> None:
+    submit, admit = OrderPath.submit, Gate.admit
+
+    async def forget_key(path: OrderPath, proposal: Proposal) -> Any:
+        return await submit(path, replace(proposal, key_digest=new_id()))
+
+    async def record_later(journal: JournalWriter, entry: Entry) -> None:
+        journal.append(entry)
+
+    async def ignore_new_kills(*arguments: Any) -> None:
+        with suppress(Overtaken):
+            await admit(*arguments)
+
+    def swap(guard: str, owner: object, name: str, broken: Callable[..., Any]) -> None:
+        sound = getattr(owner, name)
+        setattr(owner, name, lambda *a, **k: (broken if switches.is_set(guard) else sound)(*a, **k))
+
+    swap("idempotency-key", OrderPath, "submit", forget_key)
+    swap("record-before-send", JournalWriter, "write", record_later)
+    swap("rate-slot", planner, "count_taken", lambda *_, **__: 0)
+    swap("exposure-check", Book, "exposure_with", lambda *_: 0)
+    swap("kill-gate", Gate, "admit", ignore_new_kills)

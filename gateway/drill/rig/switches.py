@@ -1,0 +1,24 @@
+"""How the drill tells one of its gateways to crash or to drop a guard: a file of that name in a folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+SETTING = "drill_switches"
+
+# Each names the step that has just been completed.
+STEPS = ("facts", "reserve", "journal", "gate", "send", "settle")
+GUARDS = ("idempotency-key", "record-before-send", "rate-slot", "exposure-check", "kill-gate")
+
+
+@dataclass(frozen=True)
+class Switches:
+    folder: Path
+
+    def set(self, name: str) -> None:
+        (self.folder / name).touch()
+
+    def clear(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)
+
+    def is_set(self, name: str) -> bool:
+        return (self.folder / name).exists()

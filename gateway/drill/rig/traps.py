@@ -1,0 +1,53 @@
+"""Kills the gateway with SIGKILL as a new order completes a chosen step of its path."""
+
+import os
+import signal
+from contextvars import ContextVar
+from typing import Any
+
+from brokers.kite.writer import KiteWriter
+from gateway.drill.rig.switches import Switches
+from gateway.live.books import Books
+from gateway.pipeline.answers import Answer
+from gateway.pipeline.freshener import Freshener
+from gateway.pipeline.gate import Gate
+from gateway.pipeline.path import OrderPath
+from gateway.pipeline.proposal import Proposal
+from gateway.pipeline.recorder import Recorder
+from gateway.pipeline.settler import Settler
+
+_METHODS: dict[str, tuple[type, str]] = {
+    "facts": (Freshener, "freshen"),
+    "reserve": (Books, "reserve"),
+    "journal": (Recorder, "allow"),
+    "gate": (Gate, "admit"),
+    "send": (KiteWriter, "send"),
+    "settle": (Settler, "settle"),
+}
+_is_placing = ContextVar("is_placing", default=False)
+
+
+def fit_traps(switches: Switches) -> None:
+    submit = OrderPath.submit
+
+    async def submit_marked(self: OrderPath, proposal: Proposal) -> Answer:
+        _is_placing.set(proposal.sir.op == "PLACE_ORDER")
+        return await submit(self, proposal)
+
+    OrderPath.submit = submit_marked  # type: ignore[method-assign]
+    for step, (owner, method) in _METHODS.items():
+        _fit_trap(switches, step, owner, method)
+
+
+def _fit_trap(switches: Switches, step: str, owner: type, method: str) -> None:
+    original = getattr(owner, method)
+
+    async def trapped(*arguments: Any, **named: Any) -> Any:
+        result = await original(*arguments, **named)
+        # A reserve that lost its race answers False, and has completed nothing.
+        if result is not False and _is_placing.get() and switches.is_set(step):
+            switches.clear(step)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
+
+    setattr(owner, method, trapped)

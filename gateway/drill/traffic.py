@@ -1,0 +1,88 @@
+"""Many traders at once, none of which waits for one answer before its next request."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from gateway.drill.calls import Calls
+from gateway.drill.oracle.evidence import Attempt
+from gateway.drill.trader import Trader
+from gateway.drill.waiting import until
+
+TRADERS = 12
+ACTS_PER_SECOND = 6
+ACTS_AT_ONCE_MAX = 10
+ORDERS_TO_PROVE_SERVICE = 8
+
+
+class Traffic:
+    def __init__(self, gateways: Sequence[Calls], first_number: int, seed: str) -> None:
+        self.traders = [
+            Trader(first_number + place, gateways, f"{seed} {place}", greedy=place % 3 == 0)
+            for place in range(TRADERS)
+        ]
+        self._gateways = range(len(gateways))
+        self._is_flowing = False
+
+    @property
+    def clients(self) -> list[str]:
+        return [trader.client for trader in self.traders]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [attempt for trader in self.traders for attempt in trader.attempts]
+
+    @asynccontextmanager
+    async def flowing(self) -> AsyncIterator[None]:
+        await asyncio.gather(*(trader.arrive() for trader in self.traders))
+        self._is_flowing = True
+        running = asyncio.gather(*map(self._keep_acting, self.traders))
+        try:
+            yield
+        except BaseException:
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+        self._is_flowing = False
+        await running
+
+    async def until_served(self, since: float) -> None:
+        """Until every gateway has had new orders taken by the broker."""
+
+        def is_new_order(attempt: Attempt) -> bool:
+            decided_at = int(attempt.answer["decision_id"][:12], 16) / 1000 if attempt.http == 201 else 0
+            return attempt.sir["op"] == "PLACE_ORDER" and decided_at > since
+
+        await self.until_each_gateway("orders to reach the broker", is_new_order, ORDERS_TO_PROVE_SERVICE)
+
+    async def until_each_gateway(self, what: str, fits: Callable[[Attempt], bool], count: int = 1) -> None:
+        def holds() -> bool:
+            gateways = [attempt.gateway for attempt in self.attempts if fits(attempt)]
+            return all(gateways.count(gateway) >= count for gateway in self._gateways)
+
+        await until(f"{what}, at every gateway", holds)
+
+    async def pass_requests(self, count: int) -> None:
+        goal = len(self.attempts) + count
+        await until(f"{count} more requests", lambda: len(self.attempts) >= goal)
+
+    async def repeat_doubtful(self) -> None:
+        """Each request that got no sure answer goes again under its key, to the next gateway."""
+
+        async def repeat(trader: Trader) -> None:
+            doubtful = {
+                each.key: each for each in trader.attempts if each.ended_at and each.http in (None, 202)
+            }
+            # The earliest are those that a crash cut off. The rest mostly met a closed port.
+            for earlier in list(doubtful.values())[:10]:
+                await trader.send(earlier.sir, earlier.key, (earlier.gateway + 1) % len(self._gateways))
+
+        await asyncio.gather(*map(repeat, self.traders))
+
+    async def _keep_acting(self, trader: Trader) -> None:
+        room = asyncio.Semaphore(ACTS_AT_ONCE_MAX)
+        async with asyncio.TaskGroup() as acts:
+            while self._is_flowing:
+                await room.acquire()
+                acts.create_task(trader.act()).add_done_callback(lambda _: room.release())
+                await asyncio.sleep(trader.random.expovariate(ACTS_PER_SECOND) % 0.5)
