@@ -1,0 +1,89 @@
+"""Daily or intraday price history, as Yahoo Finance and NSE's downloads lay it out."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from operator import itemgetter
+from typing import TypeAlias
+
+from brokers.money import Money, format_money
+from gateway.reference.files import cells
+from gateway.reference.files.cells import BadValue
+from gateway.reference.files.csv_table import CsvTable
+from gateway.reference.files.dates import Dates
+from gateway.reference.records import Bar, Parsed
+
+# In order of preference. Yahoo's three-row header has "Price" above the times.
+MOMENTS = ("datetime", "date", "price")
+CLOSES = ("adj close", "adjusted close", "close", "close price")
+
+# Wider than a day's usual price bands allow, and no wider than a bonus of one share for three.
+_SPLIT_RATIO = 0.76
+_DATES_NOTED_MAX = 5
+
+_TimedBar: TypeAlias = tuple[tuple[str, datetime], Bar]
+
+
+def read(table: CsvTable) -> Parsed:
+    ticker = _ticker(table)
+    moment_column = table.first_of(*MOMENTS)
+
+    def build(symbol: str, day: datetime, clock: timedelta, close: Money, volume: int | None) -> _TimedBar:
+        return (symbol, day + clock), Bar(symbol, day.date().isoformat(), close, volume)
+
+    symbol_column = table.first_of("symbol", "ticker")
+    volume_column = table.first_of("total traded quantity", "volume")
+    columns = {
+        symbol_column: _symbol if table.has(symbol_column) else lambda _: ticker,
+        moment_column: table.dates(moment_column).moment,
+        "time": _since_midnight if table.has("time") and moment_column == "date" else lambda _: timedelta(),
+        table.first_of(*CLOSES): cells.positive_price,
+        volume_column: cells.count if table.has(volume_column) else lambda _: None,
+    }
+    timed = table.distinct(table.read(columns, build), itemgetter(0))
+    bars = [bar for _, bar in sorted(timed, key=itemgetter(0))]
+    return Parsed("price_history", bars, table.rows_read, notes=_split_notes(bars) + _idle_notes(bars))
+
+
+def _ticker(table: CsvTable) -> str:
+    tickers = set(filter(None, table.take_header_row("ticker")))
+    if len(tickers) > 1:
+        raise table.refusal("the columns are for several tickers; save one ticker to a file")
+    try:
+        ticker = _symbol(tickers.pop()) if tickers else ""
+    except BadValue as error:
+        raise table.refusal(f"the ticker {error}") from None
+    table.take_header_row("date", "datetime")
+    return ticker
+
+
+def _symbol(cell: str) -> str:
+    return cells.broker_symbol(cell).removesuffix(".NS")
+
+
+def _since_midnight(cell: str) -> timedelta:
+    try:
+        return Dates().moment(f"2000-01-01 {cell}") - Dates().moment("2000-01-01")
+    except BadValue:
+        raise BadValue("is not a time of day; write it like 09:15") from None
+
+
+def _split_notes(bars: Sequence[Bar]) -> list[str]:
+    jumps = [
+        f"{after.symbol} {format_money(before.close)} to {format_money(after.close)} on {after.date}".strip()
+        for before, after in pairwise(bars)
+        if before.symbol == after.symbol
+        and before.date != after.date
+        and not _SPLIT_RATIO < after.close / before.close < 1 / _SPLIT_RATIO
+    ]
+    return [f"Likely an unadjusted split or bonus: {_first_few(jumps)}."] if jumps else []
+
+
+def _idle_notes(bars: Sequence[Bar]) -> list[str]:
+    dates = [bar.date for bar in bars if bar.volume == 0]
+    return [f"Bars with zero volume: {len(dates)}, on {_first_few(sorted(set(dates)))}."] if dates else []
+
+
+def _first_few(items: Sequence[str]) -> str:
+    more = len(items) - _DATES_NOTED_MAX
+    return ", ".join(items[:_DATES_NOTED_MAX]) + (f" and {more} more" if more > 0 else "")
