@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from operator import itemgetter
 
@@ -112,7 +113,9 @@ class CsvTable(Table):
         """Make a row as wide as the header, unless its cells may have been lost or have shifted."""
         named = max(at for at, key in enumerate(self._keys, 1) if key)
         sizes = f"the row has {len(cells)} cells and the header has {named}"
-        if "".join(cells[named:]).strip():
+        # Where the last column can be blank, shifted cells show only as a row wider than the others.
+        is_wider = self._width_min < named and len(cells) > max(len(self._keys), self._first_row_width)
+        if is_wider or "".join(cells[named:]).strip():
             raise self.refusal(f"{sizes}; put quotation marks around a cell that holds {self._separator!r}")
         if len(cells) < named:
             if self._line == self._lines.unended_line:
@@ -120,6 +123,10 @@ class CsvTable(Table):
             if len(cells) < self._width_min or not cells[-1].strip():
                 raise self.refusal(f"{sizes}; it is cut off or lacks a cell")
         return cells[:named] + [""] * (len(self._keys) - min(len(cells), named))
+
+    @cached_property
+    def _first_row_width(self) -> int:
+        return len(next(self._rows())[1])
 
     def _check_titles(self) -> None:
         """Lines above the header are skipped, so data that was sorted to there would be lost."""

@@ -1,9 +1,9 @@
 """Daily or intraday price history, as Yahoo Finance and NSE's downloads lay it out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from operator import itemgetter
+from operator import attrgetter
 from typing import TypeAlias
 
 from brokers.money import Money, format_money
@@ -19,6 +19,8 @@ CLOSES = ("adj close", "adjusted close", "close", "close price")
 
 # Wider than a day's usual price bands allow, and no wider than a bonus of one share for three.
 _SPLIT_RATIO = 0.76
+# With more repeats than this, the file has lost its times or holds several symbols.
+_BARS_PER_BLOCK_DEAL_MIN = 10
 _DATES_NOTED_MAX = 5
 
 _TimedBar: TypeAlias = tuple[tuple[str, datetime], Bar]
@@ -40,9 +42,30 @@ def read(table: CsvTable) -> Parsed:
         table.first_of(*CLOSES): cells.positive_price,
         volume_column: cells.count if table.has(volume_column) else lambda _: None,
     }
-    timed = table.distinct(table.read(columns, build), itemgetter(0))
-    bars = [bar for _, bar in sorted(timed, key=itemgetter(0))]
-    return Parsed("price_history", bars, table.rows_read, notes=_split_notes(bars) + _idle_notes(bars))
+    bars, notes = _in_order_of_time(table, table.read(columns, build))
+    return Parsed(
+        "price_history", bars, table.rows_read, notes=_split_notes(bars) + _idle_notes(bars) + notes
+    )
+
+
+def _in_order_of_time(table: CsvTable, timed: Iterable[_TimedBar]) -> tuple[list[Bar], list[str]]:
+    """NSE's downloads give a block deal a row of its own. The market's row is taken to be the busier."""
+    kept: dict[tuple[str, datetime], Bar] = {}
+    doubled: list[str] = []
+    for key, bar in timed:
+        earlier = kept.setdefault(key, bar)
+        if earlier == bar:
+            continue
+        if earlier.volume == bar.volume or len(doubled) > len(kept) // _BARS_PER_BLOCK_DEAL_MIN:
+            raise table.refusal(
+                f"{bar.date} has two different bars; give each its time or symbol, or keep one"
+            )
+        doubled.append(bar.date)
+        kept[key] = max(earlier, bar, key=attrgetter("volume"))
+    notes = (
+        [f"Kept the busier of two rows, as for a block deal, on {_first_few(doubled)}."] if doubled else []
+    )
+    return [kept[key] for key in sorted(kept)], notes
 
 
 def _ticker(table: CsvTable) -> str:

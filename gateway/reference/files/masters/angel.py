@@ -61,7 +61,9 @@ def _contract(
     if instrument_type.startswith(_SPOT_TYPES):
         return f"{exchange_name} {instrument_type}"
     exchange = cells.EXCHANGES[exchange_name]
-    if instrument_type in _INDEX_TYPES:
+    # The older rows for indices have no type, and differ from shares in having neither series nor tick.
+    is_old_index = exchange == "NSE" and not tick_in_parts and "-" not in symbol
+    if instrument_type in _INDEX_TYPES or is_old_index:
         return master.index(exchange, symbol, token, name or symbol)
     if lot_size % 1:
         raise BadValue(f"lotsize {lot_size} must be a whole number")
