@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Container, Sequence
 from typing import Protocol
 
 from brokers.model import (
+    Funds,
     Holding,
     Instruction,
     InstrumentKey,
@@ -12,9 +13,11 @@ from brokers.model import (
     Outcome,
     Position,
     Quote,
+    Ticket,
     Trade,
     Wire,
 )
+from brokers.money import Money
 
 
 class BrokerWriter(Protocol):
@@ -39,6 +42,12 @@ class BrokerReader(Protocol):
     async def holdings(self, login: Login) -> list[Holding]: ...
 
     async def quotes(self, login: Login, keys: Sequence[InstrumentKey]) -> list[Quote]: ...
+
+    async def funds(self, login: Login) -> Funds: ...
+
+    async def margin(self, login: Login, ticket: Ticket) -> Money:
+        """What the broker would block for this order, given the account's positions. It places nothing."""
+        ...
 
     def updates(self, login: Login) -> AsyncIterator[OrderReport | None]:
         """Pushed order updates until the stream ends. `None` marks the connection, or an unreadable one."""

@@ -118,3 +118,14 @@ class Quote(Struct, frozen=True):
     symbol: str
     last_price: Money
     exchange_time_ms: int
+    # Each is 0 if the broker gives none, as for an index's circuit limits.
+    lower_limit: Money = 0
+    upper_limit: Money = 0
+    previous_close: Money = 0
+
+
+class Funds(Struct, frozen=True):
+    """What is free after the margin of positions and open orders. It is negative in a shortfall."""
+
+    equity: Money
+    commodity: Money

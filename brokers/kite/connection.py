@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from brokers.model import Exchange, InstrumentKey, Login
+from brokers.model import Exchange, InstrumentKey, Login, Ticket
 
 COUNTED_IN_CONTRACTS = frozenset({"CDS", "BCD", "MCX"})
 
@@ -20,6 +20,7 @@ class KiteConnection:
     url: str
     stream_url: str
     lot_of: Callable[[InstrumentKey], int | None]
+    token_of: Callable[[InstrumentKey], str | None] = lambda _: None
 
     def units_per_quantity(self, exchange: Exchange, symbol: str) -> int:
         if exchange not in COUNTED_IN_CONTRACTS:
@@ -28,6 +29,14 @@ class KiteConnection:
         if not lot:
             raise UnknownContractSize(f"the contract size of {exchange}:{symbol} is not known")
         return lot
+
+    def quantity_of(self, ticket: Ticket) -> int:
+        """The ticket's quantity as Kite counts it."""
+        units = self.units_per_quantity(ticket.exchange, ticket.symbol)
+        quantity, remainder = divmod(ticket.quantity, units)
+        if remainder:
+            raise ValueError(f"{ticket.quantity} is not a whole number of contracts of {units}")
+        return quantity
 
 
 def headers_for(login: Login) -> dict[str, str]:

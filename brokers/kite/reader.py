@@ -1,4 +1,4 @@
-"""Kite's books, quotes and pushed order updates."""
+"""Kite's books, quotes, margins and pushed order updates."""
 
 from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,8 +13,10 @@ from brokers.errors import BrokerError, ReadFailed
 from brokers.http import read_body
 from brokers.kite.connection import KiteConnection, headers_for, without_credentials
 from brokers.kite.errors import error_from
+from brokers.kite.margins import BasketRow, FundsRow, basket_of
 from brokers.kite.rows import HoldingRow, OrderRow, Positions, QuoteRow, TradeRow
-from brokers.model import Holding, InstrumentKey, Login, OrderReport, Position, Quote, Trade
+from brokers.model import Funds, Holding, InstrumentKey, Login, OrderReport, Position, Quote, Ticket, Trade
+from brokers.money import Money
 from brokers.pacing import Pacer
 
 # Kite allows ten; the rest is a margin for jitter.
@@ -44,6 +46,8 @@ _POSITIONS = Decoder(_Success[Positions])
 _HOLDINGS = Decoder(_Success[list[HoldingRow]])
 _QUOTES = Decoder(_Success[dict[str, Raw]])
 _QUOTE = Decoder(QuoteRow)
+_FUNDS = Decoder(_Success[FundsRow])
+_BASKET = Decoder(_Success[BasketRow])
 _PUSH = Decoder(_Push)
 
 
@@ -56,7 +60,7 @@ class KiteReader:
         self._quote_pacer = Pacer(1, quote_gap_seconds)
 
     async def orders(self, login: Login, skip: Container[int] = ()) -> list[OrderReport]:
-        body = await self._get(login, "/orders")
+        body = await self._ask(login, "/orders")
         with _reading("order book", login):
             rows = ((hash(bytes(raw)), raw) for raw in _ORDER_BOOK.decode(body).data)
             return [
@@ -66,31 +70,45 @@ class KiteReader:
             ]
 
     async def trades(self, login: Login) -> list[Trade]:
-        body = await self._get(login, "/trades")
+        body = await self._ask(login, "/trades")
         with _reading("trade book", login):
             return [row.canonical(self._connection) for row in _TRADES.decode(body).data]
 
     async def positions(self, login: Login) -> list[Position]:
-        body = await self._get(login, "/portfolio/positions")
+        body = await self._ask(login, "/portfolio/positions")
         with _reading("positions", login):
             return [row.canonical(self._connection) for row in _POSITIONS.decode(body).data.net]
 
     async def holdings(self, login: Login) -> list[Holding]:
-        body = await self._get(login, "/portfolio/holdings")
+        body = await self._ask(login, "/portfolio/holdings")
         with _reading("holdings", login):
             return [row.canonical() for row in _HOLDINGS.decode(body).data]
 
     async def quotes(self, login: Login, keys: Sequence[InstrumentKey]) -> list[Quote]:
         asked = {":".join(key): key for key in keys}
-        body = await self._get(login, "/quote", [("i", name) for name in asked])
+        body = await self._ask(login, "/quote", [("i", name) for name in asked])
         with _reading("quotes", login):
             rows = _QUOTES.decode(body).data
         quotes = []
         for name in asked.keys() & rows.keys():
             # One bad row leaves that price to go stale, without taking the others with it.
             with suppress(*_UNREADABLE):
-                quotes.append(_QUOTE.decode(rows[name]).canonical(asked[name]))
+                quotes.append(_QUOTE.decode(rows[name]).canonical(self._connection, asked[name]))
         return quotes
+
+    async def funds(self, login: Login) -> Funds:
+        body = await self._ask(login, "/user/margins")
+        with _reading("funds", login):
+            return _FUNDS.decode(body).data.canonical()
+
+    async def margin(self, login: Login, ticket: Ticket) -> Money:
+        try:
+            basket = basket_of(self._connection, ticket)
+        except ValueError as error:
+            raise ReadFailed(BrokerError("INVALID_ORDER", str(error))) from None
+        body = await self._ask(login, "/margins/basket", [("consider_positions", "true")], basket)
+        with _reading("margin", login):
+            return _BASKET.decode(body).data.canonical(ticket)
 
     async def updates(self, login: Login) -> AsyncIterator[OrderReport | None]:
         # Errors are dropped whole: their text holds the address, and the address holds the token.
@@ -111,16 +129,27 @@ class KiteReader:
         except _UNREADABLE:
             return None
 
-    async def _get(self, login: Login, path: str, query: Sequence[tuple[str, str]] = ()) -> bytes:
+    async def _ask(
+        self, login: Login, path: str, query: Sequence[tuple[str, str]] = (), json: bytes | None = None
+    ) -> bytes:
+        method, headers = "GET", headers_for(login)
+        if json is not None:
+            method, headers["Content-Type"] = "POST", "application/json"
         pacer = self._quote_pacer if path == "/quote" else self._book_pacer
         await pacer.wait_for_turn(login.client_id)
         try:
-            async with self._connection.session.get(
-                self._connection.url + path, params=query, headers=headers_for(login), allow_redirects=False
+            async with self._connection.session.request(
+                method,
+                self._connection.url + path,
+                params=query,
+                data=json,
+                headers=headers,
+                allow_redirects=False,
             ) as response:
                 body = await read_body(response)
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise ReadFailed(BrokerError("NETWORK", f"GET {path} failed ({type(error).__name__})")) from None
+            message = f"{method} {path} failed ({type(error).__name__})"
+            raise ReadFailed(BrokerError("NETWORK", message)) from None
         if response.status != 200:
             reply = without_credentials(body.decode(errors="replace"), login)
             raise ReadFailed(error_from(response.status, reply))

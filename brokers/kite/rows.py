@@ -139,10 +139,25 @@ class HoldingRow(Struct):
         return Holding(self.exchange, self.tradingsymbol, self.opening_quantity, to_money(self.close_price))
 
 
+class _Ohlc(Struct):
+    close: Decimal | None = None
+
+
 class QuoteRow(Struct):
     last_price: Decimal
     timestamp: Annotated[datetime, Meta(tz=False)]
+    instrument_token: int | None = None
+    lower_circuit_limit: Decimal | None = None
+    upper_circuit_limit: Decimal | None = None
+    ohlc: _Ohlc | None = None
 
-    def canonical(self, key: InstrumentKey) -> Quote:
+    def canonical(self, connection: KiteConnection, key: InstrumentKey) -> Quote:
+        # A broker has been seen to answer for an option with the index's row.
+        if connection.token_of(key) not in (None, str(self.instrument_token)):
+            raise ValueError("the quote is for another instrument")
+        lower, upper = to_money(self.lower_circuit_limit or 0), to_money(self.upper_circuit_limit or 0)
+        close = to_money(self.ohlc.close or 0) if self.ohlc else 0
+        if min(lower, upper, close) < 0 or 0 < upper < lower:
+            raise ValueError("the quote's limits or close are impossible")
         at_ms = int(self.timestamp.replace(tzinfo=IST).timestamp() * 1000)
-        return Quote(*key, to_money(self.last_price), at_ms)
+        return Quote(*key, to_money(self.last_price), at_ms, lower, upper, close)

@@ -65,10 +65,7 @@ class KiteWriter:
             path += f"/{quote(instruction.broker_order_id, safe='')}"
         if instruction.op == "CANCEL_ORDER":
             return Wire("DELETE", path, "")
-        units = self._connection.units_per_quantity(ticket.exchange, ticket.symbol)
-        quantity, remainder = divmod(ticket.quantity, units)
-        if remainder:
-            raise ValueError(f"{ticket.quantity} is not a whole number of contracts of {units}")
+        quantity = self._connection.quantity_of(ticket)
         form = (
             f"quantity={quantity}&price={format_money(ticket.price)}"
             f"&order_type={quote(ticket.order_type, safe='')}&validity={quote(ticket.validity, safe='')}"

@@ -54,6 +54,8 @@ class Holding:
 @dataclass(slots=True)
 class Account:
     epoch: int = 0
+    # None until it is set, which leaves the configured cash.
+    cash: Decimal | None = None
     histories: dict[str, list[Order]] = field(default_factory=dict)
     trades: list[Trade] = field(default_factory=list)
     positions: defaultdict[PositionKey, Position] = field(default_factory=lambda: defaultdict(Position))

@@ -4,13 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from msgspec.structs import asdict
+
 from brokers.sim.account import Account, Holding
-from brokers.sim.config import Config
+from brokers.sim.config import Config, Instrument
 from brokers.sim.ledger import Ledger
+from brokers.sim.margin import OpenOrders
 from brokers.sim.market import Quote, WaitingOrders
 from brokers.sim.records import (
+    CashSet,
     DayEnded,
     HoldingSet,
+    InstrumentAdded,
+    LimitsSet,
     LoginEnded,
     Order,
     OrderHidden,
@@ -39,6 +45,7 @@ class Book:
         self.quotes = {key: Quote(each.last_price, each.last_price) for key, each in self.instruments.items()}
         self.orders: dict[str, Order] = {}
         self.waiting = WaitingOrders()
+        self.open_orders: defaultdict[str, OpenOrders] = defaultdict(OpenOrders)
         self.withheld: dict[str, Withheld] = {}
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
         self.ledger = Ledger()
@@ -65,6 +72,14 @@ class Book:
                 # The instrument may have left the configuration since this was logged.
                 if quote := self.quotes.get((record.exchange, record.symbol)):
                     quote.last_price = record.last_price
+            case LimitsSet():
+                if quote := self.quotes.get((record.exchange, record.symbol)):
+                    quote.lower_limit, quote.upper_limit = record.lower_limit, record.upper_limit
+            case InstrumentAdded():
+                self.instruments[record.exchange, record.symbol] = Instrument(**asdict(record))
+                self.quotes[record.exchange, record.symbol] = Quote(record.last_price, record.last_price)
+            case CashSet():
+                self.accounts[record.client].cash = record.cash
             case PositionSet():
                 self.accounts[record.client].set_position(record)
             case HoldingSet():
@@ -84,6 +99,7 @@ class Book:
             self.waiting.remove(previous)
         if order.can_fill:
             self.waiting.add(order)
+        self.open_orders[order.client].replace(previous, order)
         self.orders[order.order_id] = order
 
     def _show(self, change: Order | Trade) -> None:
@@ -109,6 +125,7 @@ class Book:
 
     def _end_day(self) -> None:
         self.orders.clear()
+        self.open_orders.clear()
         for account in self.accounts.values():
             account.end_day(self.quotes)
         for quote in self.quotes.values():

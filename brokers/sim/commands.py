@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from brokers.sim.config import Instrument
 from brokers.sim.faults import ReadFaultKind, WriteFaultKind
 from brokers.sim.records import Product, Side
 from brokers.sim.rules import QUANTITY_MAX, Refused, check_price
@@ -12,6 +13,8 @@ from brokers.sim.rules import QUANTITY_MAX, Refused, check_price
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(gt=0, le=QUANTITY_MAX)]
 UrlPath = Annotated[str, Meta(pattern="^/")]
+
+CASH_MAX = 10**15
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True):
@@ -24,7 +27,34 @@ class Command(Struct, frozen=True, forbid_unknown_fields=True):
 class MoveQuote(Command, frozen=True):
     exchange: Name
     symbol: Name
-    last_price: Decimal
+    last_price: Decimal | None = None
+    lower_limit: Decimal | UnsetType | None = UNSET
+    upper_limit: Decimal | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.last_price is None and not self.sets_limits:
+            raise Refused("Give at least one of `last_price`, `lower_limit` and `upper_limit`.")
+        for name in ("lower_limit", "upper_limit"):
+            if isinstance(limit := getattr(self, name), Decimal) and not limit.is_zero():
+                check_price(name, limit)
+
+    @property
+    def sets_limits(self) -> bool:
+        return self.lower_limit is not UNSET or self.upper_limit is not UNSET
+
+
+class AddInstrument(Instrument, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class SetFunds(Command, frozen=True):
+    client: Name
+    cash: Decimal
+
+    def __post_init__(self) -> None:
+        if not self.cash.is_finite() or self.cash.copy_abs() > CASH_MAX:
+            raise Refused(f"`cash` must be between -{CASH_MAX} and {CASH_MAX}.")
 
 
 class FillOrder(Command, frozen=True):

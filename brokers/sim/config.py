@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from brokers.sim.records import ZERO, Kind
 from brokers.sim.rules import check_price
 
 
@@ -15,10 +16,19 @@ class Instrument(msgspec.Struct, frozen=True):
     last_price: Decimal
     tick: Decimal
     lot: Annotated[int, msgspec.Meta(gt=0)]
+    kind: Kind = "equity"
+    underlying: str = ""
+    strike: Decimal = ZERO
 
     def __post_init__(self) -> None:
         check_price("last_price", self.last_price)
         check_price("tick", self.tick)
+        if self.is_option or self.strike:
+            check_price("strike", self.strike)
+
+    @property
+    def is_option(self) -> bool:
+        return self.kind in ("call", "put")
 
 
 class Config(msgspec.Struct, frozen=True):

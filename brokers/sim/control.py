@@ -11,10 +11,20 @@ from aiohttp.typedefs import Handler
 from brokers.sim import commands
 from brokers.sim.engine import Engine
 from brokers.sim.faults import DEFAULT_SECONDS, Faults, ReadFault, WriteFault
-from brokers.sim.records import ZERO, HoldingSet, LoginEnded, Order, PositionSet, Terms
+from brokers.sim.records import (
+    ZERO,
+    CashSet,
+    HoldingSet,
+    InstrumentAdded,
+    LimitsSet,
+    LoginEnded,
+    Order,
+    PositionSet,
+    Terms,
+)
 from brokers.sim.rules import Refused
 
-CommandT = TypeVar("CommandT", bound=commands.Command)
+CommandT = TypeVar("CommandT", bound=msgspec.Struct)
 Answer = dict[str, str] | None
 
 
@@ -29,6 +39,8 @@ class Control:
             web.get("/sim/ledger", self._read_ledger),
             web.get("/sim/orders", self._read_orders),
             web.post("/sim/quotes", self._handler(commands.MoveQuote, self._move_quote)),
+            web.post("/sim/instruments", self._handler(commands.AddInstrument, self._add_instrument)),
+            web.post("/sim/funds", self._handler(commands.SetFunds, self._set_funds)),
             web.post("/sim/faults", self._handler(commands.SetFaults, self._set_faults)),
             web.post("/sim/fills", self._handler(commands.FillOrder, self._fill)),
             web.post("/sim/outside-orders", self._handler(commands.PlaceOutsideOrder, self._place_outside)),
@@ -66,7 +78,23 @@ class Control:
         return _reply([_truth(order) for order in orders if client in (None, order.client)])
 
     def _move_quote(self, command: commands.MoveQuote) -> None:
-        self._engine.move_quote(command.exchange, command.symbol, command.last_price)
+        key = command.exchange, command.symbol
+        self._engine.instrument(*key)
+        if command.sets_limits:
+            quote = self._engine.book.quotes[key]
+            lower = quote.lower_limit if command.lower_limit is msgspec.UNSET else command.lower_limit
+            upper = quote.upper_limit if command.upper_limit is msgspec.UNSET else command.upper_limit
+            self._engine.record(LimitsSet(*key, lower, upper))
+        if command.last_price is not None:
+            self._engine.move_quote(*key, command.last_price)
+
+    def _add_instrument(self, command: commands.AddInstrument) -> None:
+        if (command.exchange, command.symbol) in self._engine.book.instruments:
+            raise Refused(f"The instrument {command.exchange}:{command.symbol} already exists.")
+        self._engine.record(InstrumentAdded(**msgspec.structs.asdict(command)))
+
+    def _set_funds(self, command: commands.SetFunds) -> None:
+        self._engine.record(CashSet(command.client, command.cash))
 
     def _set_faults(self, command: commands.SetFaults) -> None:
         if command.clear:

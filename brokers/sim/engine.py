@@ -69,6 +69,12 @@ class Engine:
             raise Refused(f"The instrument {exchange}:{symbol} does not exist or has expired.")
         return instrument
 
+    def tradable(self, exchange: str, symbol: str) -> Instrument:
+        instrument = self.instrument(exchange, symbol)
+        if instrument.kind == "index":
+            raise Refused(f"{exchange}:{symbol} is an index, which cannot be traded.")
+        return instrument
+
     def live_order(self, order_id: str, client: str | None = None) -> Order:
         order = self.book.orders.get(order_id)
         if order is None or client not in (None, order.client):
@@ -92,7 +98,8 @@ class Engine:
         order_id = f"{date}{self.book.order_count + 1:09d}"
         reject_at = None if reject_seconds is None else now + reject_seconds
         self._hide(order_id, hide_seconds)
-        self._enter(Order(order_id, client, terms, now, now, outside, reject_at=reject_at))
+        queued = terms.variety == "amo"
+        self._enter(Order(order_id, client, terms, now, now, outside, reject_at=reject_at, queued=queued))
         self._settle_at(order_id, reject_at)
         return order_id
 
@@ -119,6 +126,8 @@ class Engine:
             self._settle_at(order.order_id, now + delay_seconds)
 
     def fill(self, order: Order, quantity: int, price: Decimal) -> None:
+        if order.queued:
+            raise OrderUnavailable(f"Order {order.order_id} waits for the next day.")
         if not order.can_fill:
             raise OrderUnavailable(f"Order {order.order_id} is about to be rejected.")
         if quantity > order.unfilled_quantity:
@@ -144,12 +153,22 @@ class Engine:
     def end_day(self) -> None:
         for order_id in list(self.book.withheld):
             self.record(OrderRevealed(order_id))
+        carried = []
         for order in [order for order in self.book.orders.values() if order.state == "open"]:
-            self.record(replace(order, state="cancelled", updated_at=time.time()))
+            if self._goes_live(order):
+                carried.append(order)
+            else:
+                self.record(replace(order, state="cancelled", updated_at=time.time()))
         self.record(DayEnded())
+        for order in carried:
+            self._enter(replace(order, queued=False, updated_at=time.time()))
+
+    def _goes_live(self, order: Order) -> bool:
+        is_listed = (order.terms.exchange, order.terms.symbol) in self.book.instruments
+        return order.queued and is_listed and order.cancel_at is None and order.reject_at is None
 
     def _check(self, terms: Terms) -> None:
-        instrument = self.instrument(terms.exchange, terms.symbol)
+        instrument = self.tradable(terms.exchange, terms.symbol)
         check_terms(terms, instrument.tick, instrument.lot)
 
     def _enter(self, order: Order) -> None:

@@ -23,7 +23,7 @@ WriteFaultKind = Literal[
     "rate_limit",
     "redirect",
 ]
-ReadFaultKind = Literal["error", "html", "null_data", "hang", "stale"]
+ReadFaultKind = Literal["error", "html", "null_data", "hang", "stale", "wrong_instrument"]
 
 DEFAULT_SECONDS = {"timeout_400": 8.0, "hang": 30.0, "late_reject": 0.3, "slow_cancel": 2.0}
 NOT_APPLIED: frozenset[WriteFaultKind] = frozenset({"reject", "lost", "rate_limit"})

@@ -12,6 +12,8 @@ InstrumentKey = tuple[str, str]
 class Quote:
     last_price: Decimal
     close_price: Decimal
+    lower_limit: Decimal | None = None
+    upper_limit: Decimal | None = None
 
 
 class WaitingOrders:

@@ -10,6 +10,7 @@ Product = Literal["CNC", "MIS", "NRML", "MTF"]
 OrderType = Literal["LIMIT", "MARKET", "SL", "SL-M"]
 Validity = Literal["DAY", "IOC"]
 State = Literal["open", "filled", "cancelled", "rejected"]
+Kind = Literal["equity", "future", "call", "put", "index"]
 Operation = Literal["place", "modify", "cancel"]
 
 ZERO = Decimal(0)
@@ -66,6 +67,8 @@ class Order(_Record, frozen=True):
     triggered: bool = False
     reject_at: float | None = None
     cancel_at: float | None = None
+    # An after-market order that the broker holds until the next day.
+    queued: bool = False
 
     @property
     def unfilled_quantity(self) -> int:
@@ -81,7 +84,7 @@ class Order(_Record, frozen=True):
 
     @property
     def can_fill(self) -> bool:
-        return self.state == "open" and self.reject_at is None
+        return self.state == "open" and self.reject_at is None and not self.queued
 
 
 class Trade(_Record, frozen=True):
@@ -117,6 +120,31 @@ class QuoteMoved(_Record, frozen=True):
     last_price: Decimal
 
 
+class LimitsSet(_Record, frozen=True):
+    """A circuit limit of None follows the last price, and one of zero is left out of the quote."""
+
+    exchange: str
+    symbol: str
+    lower_limit: Decimal | None
+    upper_limit: Decimal | None
+
+
+class InstrumentAdded(_Record, frozen=True):
+    exchange: str
+    symbol: str
+    last_price: Decimal
+    tick: Decimal
+    lot: int
+    kind: Kind
+    underlying: str
+    strike: Decimal
+
+
+class CashSet(_Record, frozen=True):
+    client: str
+    cash: Decimal
+
+
 class PositionSet(_Record, frozen=True):
     client: str
     exchange: str
@@ -150,6 +178,9 @@ Record = (
     | OrderRevealed
     | WriteReceived
     | QuoteMoved
+    | LimitsSet
+    | InstrumentAdded
+    | CashSet
     | PositionSet
     | HoldingSet
     | LoginEnded

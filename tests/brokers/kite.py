@@ -19,7 +19,8 @@ BOOKS = ("orders", "trades", "positions", "holdings")
 class Kite:
     def __init__(self, session, url):
         self.lots = {("MCX", "CRUDEOILFUT"): 100, ("NFO", "NIFTYFUT"): 65}
-        connection = KiteConnection(session, url, f"{url}/ws", self.lots.get)
+        self.tokens = {}
+        connection = KiteConnection(session, url, f"{url}/ws", self.lots.get, self.tokens.get)
         self.reader = KiteReader(connection)
         self.writer = KiteWriter(connection)
 
@@ -35,6 +36,8 @@ class Kite:
     async def read(self, what, login=LOGIN):
         if what == "quotes":
             return await self.reader.quotes(login, [("NSE", "INFY")])
+        if what == "margin":
+            return await self.reader.margin(login, RESTING_BUY)
         return await getattr(self.reader, what)(login)
 
 

@@ -6,7 +6,8 @@ from brokers import http
 from brokers.errors import ReadFailed
 from brokers.model import Holding, Position
 from brokers.money import RUPEE
-from tests.brokers.kite import BOOKS, CRUDE_OIL, LOGIN, RESTING_BUY
+from brokers.sim.kite.market_rows import instrument_token
+from tests.brokers.kite import BOOKS, CRUDE_OIL, LOGIN, RESTING_BUY, Kite
 
 INFY = {"client": "DEMO1", "exchange": "NSE", "symbol": "INFY"}
 
@@ -53,6 +54,46 @@ async def test_quotes_come_for_the_instruments_that_the_broker_knows(kite):
     assert (quote.symbol, quote.last_price) == ("M&M", 3000 * RUPEE)
 
 
+async def test_a_quote_carries_its_limits_and_previous_close_or_zero_for_none(kite, sim):
+    await sim.control("quotes", exchange="NSE", symbol="INFY", last_price="1510", upper_limit=0)
+
+    [quote] = await kite.read("quotes")
+
+    assert (quote.lower_limit, quote.upper_limit, quote.previous_close) == (1208 * RUPEE, 0, 1500 * RUPEE)
+
+
+async def test_a_quote_with_another_instruments_token_is_dropped(session, sim_url, sim):
+    async def quotes():
+        kite = Kite(session, sim_url)
+        kite.tokens["NSE", "INFY"] = str(instrument_token("NSE", "INFY"))
+        return await kite.read("quotes")
+
+    assert len(await quotes()) == 1
+    await sim.control("faults", reads="wrong_instrument")
+
+    assert await quotes() == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"instrument_token": None},
+        {"lower_circuit_limit": -1},
+        {"lower_circuit_limit": 1601},
+        {"upper_circuit_limit": "NaN"},
+        {"ohlc": {"close": -1}},
+    ],
+)
+async def test_a_quote_with_no_identity_or_impossible_limits_is_dropped(canned, damage):
+    row = {"last_price": 1500, "timestamp": "1970-01-01 05:30:01", "instrument_token": 7}
+    row |= {"upper_circuit_limit": 1600}
+    keys = [("NSE", "INFY"), ("NSE", "M&M")]
+    canned.kite.tokens.update(dict.fromkeys(keys, "7"))
+    canned.body = success({"NSE:INFY": row, "NSE:M&M": row | damage})
+
+    assert [quote.symbol for quote in await canned.kite.reader.quotes(LOGIN, keys)] == ["INFY"]
+
+
 async def test_one_bad_quote_does_not_take_the_others_with_it(canned):
     row = {"last_price": 1500, "timestamp": "1970-01-01 05:30:01"}
     canned.body = success({"NSE:INFY": row, "NSE:M&M": row | {"last_price": "NaN"}})
@@ -62,7 +103,7 @@ async def test_one_bad_quote_does_not_take_the_others_with_it(canned):
     assert (quote.symbol, quote.exchange_time_ms) == ("INFY", 1000)
 
 
-@pytest.mark.parametrize("what", [*BOOKS, "quotes"])
+@pytest.mark.parametrize("what", [*BOOKS, "quotes", "funds", "margin"])
 @pytest.mark.parametrize("fault", ["error", "html", "null_data"])
 async def test_a_spoiled_read_fails_rather_than_give_an_empty_book(kite, sim, fault, what):
     await sim.control("faults", reads=fault)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from brokers.model import Holding, Position, Quote
+from brokers.model import Funds, Holding, Position, Quote, Ticket
 from tests.brokers.kite import LOGIN
 
 ROOT = os.environ.get("PEHRA_TEST_SAMPLES", "")
@@ -94,7 +94,21 @@ async def test_holdings_are_read(replying):
 async def test_a_quotes_time_is_indian(replying):
     at_ms = int(datetime(2021, 6, 8, 10, 15, 56, tzinfo=UTC).timestamp()) * 1000
 
-    assert await replying("quote").read("quotes") == [Quote("NSE", "INFY", 14_129_500, at_ms)]
+    kite = replying("quote")
+    kite.tokens["NSE", "INFY"] = "408065"
+
+    expected = Quote("NSE", "INFY", 14_129_500, at_ms, 12_507_000, 15_286_000, 13_896_500)
+    assert await kite.read("quotes") == [expected]
+
+
+async def test_funds_are_the_net_and_not_the_cash(replying):
+    assert await replying("margins").read("funds") == Funds(997_250_500, 1_006_617_000)
+
+
+async def test_margin_is_the_total_after_hedge_benefit(replying):
+    ticket = Ticket("NFO", "NIFTY23JUL20600CE", "SELL", "NRML", "LIMIT", "DAY", 75, 356_500)
+
+    assert await replying("basket_margins").reader.margin(LOGIN, ticket) == 347_867_251
 
 
 async def test_a_pushed_order_is_read(canned):

@@ -11,7 +11,7 @@ _FINAL_STATUSES = {"filled": "COMPLETE", "cancelled": "CANCELLED", "rejected": "
 def encode_order(order: Order) -> bytes:
     terms = order.terms
     placed, updated = indian_time(int(order.placed_at)), indian_time(int(order.updated_at))
-    at_exchange, rejected = order.reject_at is None, order.state == "rejected"
+    at_exchange, rejected = order.reject_at is None and not order.queued, order.state == "rejected"
     row: dict[str, object] = {
         "placed_by": order.client,
         "order_id": order.order_id,
@@ -84,4 +84,6 @@ def _status(order: Order) -> str:
         return "CANCEL PENDING"
     if order.reject_at is not None:
         return "VALIDATION PENDING"
+    if order.queued:
+        return "AMO REQ RECEIVED"
     return "TRIGGER PENDING" if order.awaits_trigger else "OPEN"

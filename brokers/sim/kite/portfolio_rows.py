@@ -1,4 +1,4 @@
-"""Positions, holdings and funds in Kite's words."""
+"""Positions and holdings in Kite's words."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -49,16 +49,6 @@ def holding_rows(account: Account, quotes: Mapping[InstrumentKey, Quote]) -> lis
             }
         )
     return rows
-
-
-def funds_row(cash: Decimal) -> Row:
-    available = dict.fromkeys(("cash", "opening_balance", "live_balance"), cash)
-    return {
-        "enabled": True,
-        "net": cash,
-        "available": {**available, "adhoc_margin": 0, "collateral": 0, "intraday_payin": 0},
-        "utilised": dict.fromkeys(("debits", "exposure", "span", "m2m_realised", "m2m_unrealised"), 0),
-    }
 
 
 def _position_row(key: PositionKey, position: Position, quote: Quote) -> Row:
