@@ -1,7 +1,10 @@
 """A copy on local disk of the rows that wait for ClickHouse, so that they outlive the process."""
 
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+
+import msgspec
 
 
 class Spool:
@@ -14,10 +17,10 @@ class Spool:
         self._broken = False
 
     def leftovers(self) -> list[bytes]:
-        """Rows of earlier runs. A last line cut short by a crash was never acknowledged to anyone."""
+        """Rows of earlier runs. A damaged one is left out, or ClickHouse would refuse every insert with it."""
         files = sorted(self._folder.glob("*.jsonl"))
         lines = (line for path in files for line in path.read_bytes().splitlines(keepends=True))
-        return [line for line in lines if line.endswith(b"\n")]
+        return [line for line in lines if _is_whole(line)]
 
     def add(self, rows: list[bytes]) -> None:
         # After a failed write, later rows would leave a hole in the chain. They still wait in memory.
@@ -34,3 +37,19 @@ class Spool:
             for path in self._folder.glob("*.jsonl"):
                 path.unlink()
             self._broken = False
+
+
+class _Row(msgspec.Struct):
+    at: datetime
+    writer: str
+    seq: int
+    body: str
+    hash: str
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line, type=_Row)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+    return line.endswith(b"\n")

@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 import clickhouse_connect
 from clickhouse_connect.driver import Client
+
+from audit.disk_guard import LOOK_SECONDS, DiskFailed, DiskGuard
 
 TABLE = "pehra_journal"
 
@@ -48,7 +51,8 @@ _TUNED = {
     "group_fsync_before_insert_finish": 0,
     "min_bytes_for_full_part_storage": 10_485_760,
     "min_parts_to_merge_at_once": 20,
-    "old_parts_lifetime": 0,
+    # Long enough for the disk guard to keep the sources of a damaged merge.
+    "old_parts_lifetime": 4,
     "cleanup_delay_period": 1,
     "max_cleanup_delay_period": 5,
     "cleanup_delay_period_random_add": 1,
@@ -81,17 +85,25 @@ class Connection:
         self._embedded = url.startswith("chdb:")
         self._client: Client | None = None
         self._thread = ThreadPoolExecutor(1, "journal")
+        self._guard = DiskGuard(TABLE)
+        self._watching: asyncio.Task[None] | None = None
 
     def create_table(self) -> asyncio.Future[None]:
         return self._run(_create_table)
 
     def insert(self, rows: bytes) -> asyncio.Future[None]:
         def insert(client: Client) -> None:
+            if self._embedded:
+                self._guard.prepare(client)
             receipt = client.raw_insert(TABLE, insert_block=rows, fmt="JSONEachRow")
+            if self._embedded:
+                self._guard.look(client)
             # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
-            if not self._embedded and "written_rows" not in receipt.summary:
+            elif "written_rows" not in receipt.summary:
                 raise JournalDown("the insert's acknowledgement did not come from ClickHouse")
 
+        if self._embedded and self._watching is None:
+            self._watching = asyncio.create_task(self._watch_merges())
         return self._run(insert)
 
     async def lines(self, query: str, parameters: Mapping[str, object] | None = None) -> list[bytes]:
@@ -103,9 +115,18 @@ class Connection:
             raise JournalDown(f"no answer within {self._timeout_seconds:g} seconds") from None
 
     def close(self) -> asyncio.Future[None]:
+        if self._watching:
+            self._watching.cancel()
         return asyncio.wrap_future(
             self._thread.submit(lambda: self._client.close() if self._client else None)
         )
+
+    async def _watch_merges(self) -> None:
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            # Damage that is found here fails the next insert, unless it has been repaired by then.
+            with suppress(JournalDown):
+                await self._run(self._guard.repair if self._guard.is_damaged else self._guard.look)
 
     def _run(self, work: Callable[[Client], Value]) -> asyncio.Future[Value]:
         return asyncio.get_running_loop().run_in_executor(self._thread, self._on_thread, work)
@@ -116,6 +137,8 @@ class Connection:
             return work(self._client)
         except JournalDown:
             raise
+        except DiskFailed as error:
+            raise JournalDown(str(error)) from None
         except Exception as error:  # noqa: BLE001 - The driver raises many kinds, and all mean the same here.
             # The driver's own text can quote a row or the server's address.
             cause = getattr(error, "name", None) or type(error).__name__

@@ -1,6 +1,7 @@
 """Checking the hash chains."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 import msgspec
 
@@ -13,14 +14,17 @@ class BrokenChain(Exception):
 
 class _Place(msgspec.Struct):
     writer: str
-    seq: int
+    seq: Annotated[int, msgspec.Meta(ge=1)]
 
 
 def verify_chains(records: Iterable[tuple[bytes, str]]) -> int:
     """Check (body, hash) pairs in order of writer and sequence number, and count the distinct records."""
     writer, seq, previous, link, count = "", 0, FIRST_LINK, FIRST_LINK, 0
     for body, claimed in records:
-        place = msgspec.json.decode(body, type=_Place)
+        try:
+            place = msgspec.json.decode(body, type=_Place)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise BrokenChain(f"what follows the first {count} records is not a record") from None
         if place.writer != writer:
             writer, seq, link = place.writer, 0, FIRST_LINK
         if place.seq == seq + 1:

@@ -52,11 +52,14 @@ class JournalWriter:
         self._backlog = deque(spool.leftovers())
         self._backlog_bytes = sum(map(len, self._backlog))
         self._spooling = bool(self._backlog)
+        # The spool is kept until this record, the last that it holds, is stored.
+        self._spooled_seq: int | None = 0 if self._backlog else None
         self._newest_at = now()
         self._waiters: deque[_Waiter] = deque()
         self._hurry = asyncio.Event()
         self._held: str | None = None
         self._dropped = 0
+        self._dropped_counted = 0
 
     @property
     def writer(self) -> str:
@@ -69,7 +72,7 @@ class JournalWriter:
         self._backlog.append(row)
         self._backlog_bytes += len(row)
         if self._spooling:
-            self._spool.add([row])
+            self._add_to_spool([row])
 
     async def write(self, entry: Entry) -> None:
         """Return once the entry is durable. If it raises after the insert began, the entry may still land."""
@@ -119,7 +122,7 @@ class JournalWriter:
             self._hurry.clear()
             if self._held or (self._backlog and not await self._insert_batch()):
                 await asyncio.sleep(RETRY_SECONDS)
-            elif self._spooling and len(self._backlog) < BATCH_ROWS_MAX:
+            elif len(self._backlog) < BATCH_ROWS_MAX and not self._held:
                 self._recover()
 
     async def _insert_batch(self) -> bool:
@@ -140,6 +143,9 @@ class JournalWriter:
             self._backlog_bytes -= len(self._backlog.popleft())
         if last_seq == mark.seq > 0:
             self.stored = mark
+        if self._spooled_seq is not None and self._spooled_seq <= last_seq:
+            self._spooled_seq = None
+            self._spool.clear()
         while self._waiters and self._waiters[0].seq <= last_seq:
             _answer(self._waiters.popleft(), stored=True)
         return True
@@ -148,22 +154,26 @@ class JournalWriter:
         self.problem = self._held or problem
         if not self._spooling:
             self._spooling = True
-            self._spool.add(list(self._backlog))
+            self._add_to_spool(list(self._backlog))
         while self._waiters:
             _answer(self._waiters.popleft(), stored=False)
 
+    def _add_to_spool(self, rows: list[bytes]) -> None:
+        if rows:
+            self._spooled_seq = self._chain.seq
+            self._spool.add(rows)
+
     def _recover(self) -> None:
-        if self._held:
-            return
         self.problem = None
         self._spooling = False
-        self._spool.clear()
-        if self._dropped:
-            self._count_dropped()
-            self._dropped = 0
+        self._count_dropped()
+        self._dropped = self._dropped_counted = 0
 
     def _count_dropped(self) -> None:
-        self.append(Entry("spool_overflow", self._now(), {"denials_dropped": self._dropped}))
+        """Each count is of those dropped since the last, so that a reader can add them up."""
+        if uncounted := self._dropped - self._dropped_counted:
+            self._dropped_counted = self._dropped
+            self.append(Entry("spool_overflow", self._now(), {"denials_dropped": uncounted}))
 
 
 def _answer(waiter: _Waiter, *, stored: bool) -> None:
