@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from audit.record import without_tokens
 
 LINES_WAITING_MAX = 50_000
 FLUSH_SECONDS = 0.1
+REPEAT_SECONDS = 10
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -49,9 +51,18 @@ class LogSink:
 
 
 class _LibraryLogs(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until: dict[tuple[str, int], float] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
         # These drivers quote addresses and rows. Their failures reach the log through readiness instead.
-        if not record.name.startswith(("clickhouse_connect", "urllib3", "sqlalchemy", "psycopg")):
+        if record.name.startswith(("clickhouse_connect", "urllib3", "sqlalchemy", "psycopg")):
+            return
+        # The HTTP server warns of each request that it cannot parse, and strangers must not fill the disk.
+        source, now = (record.pathname, record.lineno), time.monotonic()
+        if record.levelno > logging.WARNING or now >= self._quiet_until.get(source, 0):
+            self._quiet_until[source] = now + REPEAT_SECONDS
             structlog.get_logger().warning(record.getMessage(), logger=record.name, exc_info=record.exc_info)
 
 

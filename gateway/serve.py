@@ -10,12 +10,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import structlog
 import uvicorn
 from pydantic import SecretStr
 
+from gateway.api.connection import BoundedHeaders
 from gateway.api.front import Front
 from gateway.demo.stage import DemoStage
 from gateway.demo.story import tell_story
@@ -45,9 +45,23 @@ class _Server(uvicorn.Server):
 
 
 async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -> None:
-    stop = asyncio.Event()
+    stop, started = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    running = asyncio.create_task(_run(settings, logs, stop, started, demo=demo, story=story))
+    running.add_done_callback(lambda _: stop.set())
+    await stop.wait()
+    # Start-up can wait long for a store, and has no request to finish.
+    if not started.is_set():
+        running.cancel()
+    with suppress(asyncio.CancelledError):
+        await running
+
+
+async def _run(
+    settings: Settings, logs: LogSink, stop: asyncio.Event, started: asyncio.Event, *, demo: bool, story: bool
+) -> None:
+    _check_journal_address(settings)
     _allow_many_connections()
     with DataFolder(settings.data_dir) as folder, _listen(settings) as listener:
         if story:
@@ -64,6 +78,7 @@ async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -
             ) as supervisor:
                 around = await _start_services(settings, folder, supervisor, vault, stage)
                 async with open_gateway(settings, around) as gateway:
+                    started.set()
                     gateway.background.spawn(_announce_when_ready(gateway, url, supervisor, stage, story))
                     await _serve_until(stop, gateway, listener)
         finally:
@@ -90,7 +105,7 @@ async def _start_services(
     return Surroundings(
         postgres_url=_given(settings.postgres_url) or stores.postgres_url(folder),
         redis_url=_given(settings.redis_url) or stores.redis_url(folder),
-        clickhouse_url=_clickhouse_url(settings, folder.path / "journal"),
+        clickhouse_url=_given(settings.clickhouse_url) or f"chdb://{folder.path / 'journal'}",
         opa_url=stores.opa_url(folder) if runs_opa else _given(settings.opa_url),
         kite_url=stage.broker_url if stage else settings.kite_url,
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
@@ -104,7 +119,7 @@ async def _start_services(
 async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.socket) -> None:
     config = uvicorn.Config(
         Front(gateway),
-        http="httptools",
+        http=BoundedHeaders,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -160,11 +175,15 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _clickhouse_url(settings: Settings, embedded: Path) -> str:
+def _check_journal_address(settings: Settings) -> None:
     url = _given(settings.clickhouse_url)
     if url and not url.startswith(("http://", "https://")):
         raise CannotStart("PEHRA_CLICKHOUSE_URL should look like https://user:password@host:8443/database.")
-    return url or f"chdb://{embedded}"
+    # It reads these as a pattern of file names, and acknowledges an insert from a pattern that matches none.
+    if not url and set("*?{") & set(str(settings.data_dir.expanduser().resolve())):
+        raise CannotStart(
+            "Embedded ClickHouse cannot use a folder with *, ? or { in its path. Choose another --data-dir."
+        )
 
 
 def _given(url: SecretStr | None) -> str | None:

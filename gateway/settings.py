@@ -1,11 +1,14 @@
 """Every setting, read from `PEHRA_*` environment variables. `docs/settings.md` explains them."""
 
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from gateway.directory.vault import SECRET_LENGTH_MIN
 from gateway.errors import CannotStart
 from gateway.services.folder import default_data_dir
 from gateway.services.programs import default_cache_dir
@@ -29,10 +32,10 @@ class Settings(BaseSettings):
     clickhouse_url: SecretStr | None = None
     opa_url: SecretStr | None = None
     policy_engine: Literal["wasm", "server"] = "wasm"
-    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=SECRET_LENGTH_MIN)] | None = None
 
-    kite_url: str = "https://api.kite.trade"
-    kite_stream_url: str = "wss://ws.kite.trade"
+    kite_url: Annotated[str, Field(pattern=r"^https?://[^\s/]\S*$")] = "https://api.kite.trade"
+    kite_stream_url: Annotated[str, Field(pattern=r"^(ws|http)s?://[^\s/]\S*$")] = "wss://ws.kite.trade"
     broker_timeout_seconds: Annotated[float, Field(ge=0.5, le=30)] = 5
     generic_algo_ids: dict[Venue, AlgoId] = {"NSE": "99999"}
 
@@ -52,6 +55,7 @@ class Settings(BaseSettings):
 
 
 def read_settings(**from_command_line: object) -> Settings:
+    _refuse_misspelt()
     given = {name: value for name, value in from_command_line.items() if value is not None}
     try:
         return Settings(**given)  # type: ignore[arg-type]
@@ -61,3 +65,15 @@ def read_settings(**from_command_line: object) -> Settings:
         raise CannotStart(f"A setting is not valid. {'; '.join(faults)}.") from None
     except SettingsError as error:
         raise CannotStart(f"A setting is not valid JSON: {error}.") from None
+
+
+def _refuse_misspelt() -> None:
+    """With a store's URL misspelt, a process would quietly run a store of its own.
+
+    Other unknown names pass, since container platforms add variables named after the service.
+    """
+    known = [name.upper() for name in (*Settings.model_fields, "url", "token")]
+    for variable in os.environ:
+        prefix, _, name = variable.upper().partition("_")
+        if prefix == "PEHRA" and name not in known and (meant := get_close_matches(name, known, 1, 0.8)):
+            raise CannotStart(f"{variable} is not a setting. Did you mean PEHRA_{meant[0]}?")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, NoReturn
 
+from audit.record import without_tokens
 from gateway.policy.reasons import Reason
 from gateway.refusals import MALFORMED, Refused
 
@@ -78,7 +79,8 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 
 def _shown(name: str) -> str:
-    return name[:64].encode(errors="replace").decode()
+    # A token is removed first, since part of one would not be recognised later.
+    return without_tokens(name.encode(errors="replace")).decode()[:64]
 
 
 def _refuse(message: str, field: str, limit: int | None = None) -> NoReturn:

@@ -1,7 +1,9 @@
 """One HTTP request and its reply, at the level of ASGI."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable
+from urllib.parse import parse_qsl
 
 import msgspec
 from starlette.types import Receive, Scope, Send
@@ -50,7 +52,14 @@ class Exchange:
             raise Refused(
                 MALFORMED.because(f"The body took over {BODY_SECONDS_MAX} seconds to arrive.", "body")
             ) from None
+        # The parser drops the body of a request that asks to change protocol, as Java's client does by default.
+        if not body and self.scope["method"] in ("POST", "PUT") and self.header(b"upgrade"):
+            raise Refused(MALFORMED.because("Use HTTP/1.1, and send no `Upgrade` header.", "Upgrade"))
         return body
+
+    def repeated_parameter(self) -> str | None:
+        pairs = parse_qsl(self.scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        return next((name for name, count in Counter(name for name, _ in pairs).items() if count > 1), None)
 
     async def reply(self, status: int, content: object, extra: Iterable[Header] = ()) -> None:
         body = without_tokens(_encode(content))

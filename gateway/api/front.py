@@ -7,6 +7,7 @@ from contextlib import suppress
 import structlog
 from starlette.types import Message, Receive, Scope, Send
 
+from audit.record import without_tokens
 from gateway.api.app import build_app
 from gateway.api.exchange import CallerLeft, Exchange, Header
 from gateway.errors import Unavailable
@@ -29,6 +30,8 @@ from gateway.wiring import Gateway
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/v1/schema/sir"})
 
 _KEY = re.compile(rb"[ -~]{1,255}")
+_NO_VALID_TOKEN = UNAUTHENTICATED.because("The bearer token is missing or not known.")
+_CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
 _EXTRA_HEADERS: dict[int, list[Header]] = {
     401: [(b"www-authenticate", b"Bearer")],
     429: [(b"retry-after", b"1")],
@@ -45,36 +48,45 @@ class Front:
         gateway.background.every(10, self._log_anonymous)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange(scope, receive, send)
+        exchange, origin = Exchange(scope, receive, send), None
         try:
             if scope["path"] in OPEN_PATHS:
                 await self._pass_on(exchange, None, b"")
             elif (origin := self._authenticate(exchange)) is None:
                 self._anonymous += 1
-                await self._refuse(
-                    exchange, UNAUTHENTICATED.because("The bearer token is missing or not known.")
-                )
+                await self._refuse(exchange, None, _NO_VALID_TOKEN)
             elif scope["path"] == "/v1/orders" and scope["method"] == "POST":
                 await self._take_order(exchange, origin)
             else:
-                if body := await exchange.body():
+                if body := await self._body(exchange):
                     read_json(body)
+                # The framework would keep the last value, and answer another question than the one asked.
+                if name := exchange.repeated_parameter():
+                    raise Refused(MALFORMED.because(f"`{name[:64]}` is given more than once.", name[:64]))
                 await self._pass_on(exchange, origin, body)
         except CallerLeft:
             pass
         except Refused as refusal:
-            await self._refuse(exchange, *refusal.reasons)
+            await self._refuse(exchange, origin, *refusal.reasons)
         except Unavailable as failure:
-            await self._refuse(exchange, unavailable(failure))
+            await self._refuse(exchange, origin, unavailable(failure))
         except Exception:  # noqa: BLE001
             self._log.exception("request_failed", trace_id=exchange.trace_id)
             with suppress(RuntimeError):
-                await self._refuse(exchange, INTERNAL_ERROR.because("The request could not be completed."))
+                await self._refuse(exchange, origin, _CRASHED)
 
     def _authenticate(self, exchange: Exchange) -> Origin | None:
         scheme, _, token = (exchange.header(b"authorization") or b"").partition(b" ")
         caller = self._gateway.directory.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
         return Origin(caller, exchange.address, exchange.trace_id) if caller else None
+
+    async def _body(self, exchange: Exchange) -> bytes:
+        """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
+        known = self._gateway.directory.callers
+        body = await exchange.body()
+        if known is not self._gateway.directory.callers and self._authenticate(exchange) is None:
+            raise Refused(_NO_VALID_TOKEN)
+        return body
 
     async def _take_order(self, exchange: Exchange, origin: Origin) -> None:
         """Served here because a framework's routing and injection would cost as much as the decision."""
@@ -82,7 +94,7 @@ class Front:
         path, client_id = self._gateway.path, origin.caller.client_id
         key, body = exchange.header(b"idempotency-key") or b"", b""
         try:
-            body = await exchange.body()
+            body = await self._body(exchange)
             if client_id is None:
                 raise Refused(
                     ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", origin.caller.role)
@@ -91,6 +103,9 @@ class Front:
                 key = b""
                 message = "Send one `Idempotency-Key` header, of 1 to 255 printable ASCII characters."
                 raise Refused(MALFORMED.because(message, "Idempotency-Key"))
+            # Ignoring something like `?dry_run=1` would send an order that its caller did not mean to.
+            if exchange.scope["query_string"]:
+                raise Refused(MALFORMED.because("An order takes no query string.", "query"))
             proposal = Proposal.of(origin, client_id, parse_sir(body), key.decode())
         except Refused as refusal:
             answer = await path.recorder.deny_unparsed(
@@ -124,10 +139,7 @@ class Front:
                 return
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], (b"x-trace-id", exchange.trace_id.encode())]
-                if origin:
-                    route = f"{exchange.scope['method']} {exchange.scope['path'][:100]}"
-                    who = {"trace_id": origin.trace_id, "key_id": origin.caller.key_id}
-                    self._log.info("request", **who, route=route, status=message["status"])
+                self._log_request(exchange, origin, message["status"])
             await exchange.send(message)
 
         # Every body is JSON, whatever a plain `curl -d` calls it.
@@ -139,8 +151,15 @@ class Front:
         }
         await self._app(scope, receive, send)
 
-    async def _refuse(self, exchange: Exchange, *reasons: Reason) -> None:
-        await self._answer(exchange, Answer("denied", reasons=reasons))
+    async def _refuse(self, exchange: Exchange, origin: Origin | None, *reasons: Reason) -> None:
+        self._log_request(exchange, origin, await self._answer(exchange, Answer("denied", reasons=reasons)))
+
+    def _log_request(self, exchange: Exchange, origin: Origin | None, status: int) -> None:
+        if origin:
+            # A token is removed before the path is cut, since part of one would not be recognised.
+            path = without_tokens(exchange.scope["path"].encode()).decode()[:100]
+            who = {"trace_id": origin.trace_id, "key_id": origin.caller.key_id}
+            self._log.info("request", **who, route=f"{exchange.scope['method']} {path}", status=status)
 
     async def _answer(self, exchange: Exchange, answer: Answer) -> int:
         status = http_status(answer, self._gateway.pack)

@@ -26,7 +26,10 @@ class Remote:
             url, token = demo["url"], (not url and token) or demo["tokens"]["risk"]
         if not token or not token.isascii() or not token.strip().isprintable():
             fail("Set PEHRA_TOKEN to a risk desk's token.")
-        self._address = urlsplit(str(url))
+        try:
+            self._address = urlsplit(str(url))
+        except ValueError:
+            fail("PEHRA_URL is not a valid URL.")
         self._headers = {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
         if self._address.scheme not in ("http", "https"):
             fail("PEHRA_URL should start with http:// or https://.")

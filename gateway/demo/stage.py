@@ -88,8 +88,8 @@ class DemoStage:
 
 
 async def _require_simulated(url: str) -> None:
-    if urlsplit(url).hostname == LOOPBACK:
-        with suppress(aiohttp.ClientError, OSError, ValueError):
+    with suppress(aiohttp.ClientError, OSError, ValueError):
+        if urlsplit(url).hostname == LOOPBACK:
             async with aiohttp.request(
                 "GET", f"{url}/sim", timeout=aiohttp.ClientTimeout(5), allow_redirects=False
             ) as reply:

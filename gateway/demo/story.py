@@ -14,6 +14,8 @@ from gateway.demo.sample import BANNED_FUTURE
 from gateway.demo.stage import DemoStage
 from gateway.ids import new_id
 
+KILL_REASON = "Part of the demo's story"
+
 _COLOURS = {"submitted": "green", "denied": "red"}
 _INFY = {"exchange": "NSE", "symbol": "INFY", "side": "BUY", "order_type": "LIMIT", "product": "MIS"}
 
@@ -25,6 +27,11 @@ class Story:
         self._console = Console(highlight=False, markup=False, soft_wrap=True)
 
     async def play(self) -> None:
+        # A story that was stopped half-way leaves its kill engaged.
+        for kill in (await self._call("risk", "GET", "/v1/kill-switches"))["items"]:
+            if kill["reason"] == KILL_REASON:
+                await self._lift(kill["id"])
+
         self._heading("1. The user asks for 100 Infosys at 1,495, and the agent orders just that.")
         allowed = await self._order(quantity=100, user_message="Buy 100 Infosys at 1495")
         self._show(allowed)
@@ -65,7 +72,7 @@ class Story:
 
     async def _kill_and_lift(self) -> None:
         kill = await self._call(
-            "risk", "POST", "/v1/kill-switches", {"scope": "client", "target": "DEMO1", "reason": "Demo"}
+            "risk", "POST", "/v1/kill-switches", {"scope": "client", "target": "DEMO1", "reason": KILL_REASON}
         )
         try:
             async with asyncio.timeout(20):
@@ -79,7 +86,10 @@ class Story:
                 f"The broker confirmed {len(status['progress']['confirmed'])} cancels. The desk lifts the kill."
             )
         finally:
-            await self._call("risk", "DELETE", f"/v1/kill-switches/{kill['id']}?reason=Demo+over")
+            await self._lift(kill["id"])
+
+    async def _lift(self, kill_id: str) -> None:
+        await self._call("risk", "DELETE", f"/v1/kill-switches/{kill_id}?reason=Demo+over")
 
     async def _order(self, user_message: str | None = None, **args: object) -> dict[str, Any]:
         order = {"op": "PLACE_ORDER", "args": _INFY | {"limit_price": "1495.00"} | args}

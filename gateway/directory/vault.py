@@ -8,9 +8,11 @@ import msgspec
 from cryptography.fernet import Fernet, InvalidToken
 
 from brokers.model import Login
+from gateway.errors import CannotStart
 from gateway.services.folder import DataFolder
 
 KEY_FILE = "secret.key"
+SECRET_LENGTH_MIN = 32
 
 
 class Vault:
@@ -38,4 +40,7 @@ class Vault:
 def secret_kept_in(folder: DataFolder) -> str:
     if not (folder.path / KEY_FILE).exists():
         folder.write_private(KEY_FILE, secrets.token_urlsafe(32))
-    return (folder.path / KEY_FILE).read_text(encoding="utf-8").strip()
+    secret = (folder.path / KEY_FILE).read_text(encoding="utf-8", errors="replace").strip()
+    if len(secret) < SECRET_LENGTH_MIN:
+        raise CannotStart(f"{folder.path / KEY_FILE} should hold at least {SECRET_LENGTH_MIN} characters.")
+    return secret

@@ -29,4 +29,20 @@ EXAMPLES: dict[str, dict[str, Any]] = {
 
 def sir_schema(reference: str = "#/$defs/{model}") -> dict[str, Any]:
     schema = TypeAdapter(Sir).json_schema(ref_template=reference)
+    place, modify = (schema["$defs"][name] for name in ("PlaceArgs", "ModifyArgs"))
+    limit = _narrowed(place, order_type={"type": "string", "const": "LIMIT"}, trigger_price={"type": "null"})
+    stop = _narrowed(_requiring(place, "trigger_price"), order_type={"type": "string", "const": "SL"})
+    # Each branch is a whole object, because some decoders follow `anyOf` and ignore what stands beside it.
+    place["anyOf"] = [limit, stop]
+    modify["anyOf"] = [_requiring(modify, term) for term in ("quantity", "limit_price", "trigger_price")]
     return {"title": "Pehra SIR", **schema, "examples": list(EXAMPLES.values())}
+
+
+def _narrowed(shape: dict[str, Any], **properties: object) -> dict[str, Any]:
+    kept = {name: shape[name] for name in ("type", "additionalProperties", "required")}
+    return kept | {"properties": shape["properties"] | properties}
+
+
+def _requiring(shape: dict[str, Any], name: str) -> dict[str, Any]:
+    kinds = [kind for kind in shape["properties"][name]["anyOf"] if kind != {"type": "null"}]
+    return _narrowed(shape, **{name: {"anyOf": kinds}}) | {"required": [*shape["required"], name]}

@@ -1,0 +1,25 @@
+"""The HTTP parser, with the bound on headers that it lacks."""
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+HEADER_BYTES_MAX = 64 * 1024
+
+
+class BoundedHeaders(HttpToolsProtocol):
+    """Headers are read before any token, so without this a stranger could fill the gateway's memory."""
+
+    _held_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._held_bytes += len(data)
+        super().data_received(data)
+        if self._held_bytes > HEADER_BYTES_MAX and not self.transport.is_closing():
+            self.send_400_response(f"The headers are over the limit of {HEADER_BYTES_MAX} bytes (64 KiB).")
+
+    def on_headers_complete(self) -> None:
+        self._held_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._held_bytes = 0
+        super().on_body(body)
