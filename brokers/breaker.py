@@ -33,7 +33,8 @@ class Breaker:
     @property
     def doubt(self) -> str | None:
         """An earlier sign than `problem`: enough to warn staff, not to hold an order back."""
-        return self.problem or ("its last reads got no usable answer" if self._read_failures > 1 else None)
+        failing = "reads" if self._read_failures > 1 else "writes" if self._write_failures > 1 else None
+        return self.problem or (failing and f"its last {failing} got no usable answer")
 
     def admit(self) -> str | None:
         """Why a write should not be tried, if so. After a quiet second, one goes through as a probe."""

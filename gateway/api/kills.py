@@ -15,6 +15,7 @@ from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.ids import new_id
 from gateway.kills.progress import Obstacles, Progress
+from gateway.kills.square_off import Step
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.sir.types import Closed
 from killswitch.switch import Kill, Mode, ScopeName
@@ -124,6 +125,8 @@ async def read_progress(gateway: Parts, _: StaffInOutage, kill_id: str) -> KillS
         await gateway.switchboard.kill_log.add()
     if kill := gateway.switchboard.board.engaged.get(kill_id):
         return KillStatus.of(kill, engaged=True, progress=await gateway.reporter.progress(kill))
+    if kill_id in gateway.switchboard.board.lifted and kill_id not in gateway.directory.stored_kills:
+        await gateway.directory.refresh()
     if kill := gateway.directory.stored_kills.get(kill_id):
         return KillStatus.of(kill, engaged=False, progress=None)
     raise Refused(NOT_FOUND.because("No kill switch has this ID."))
@@ -142,18 +145,18 @@ async def square_off(gateway: Parts, origin: Risk, asked: SquareOffRequest) -> S
     client_id = client_in_view(gateway, origin, asked.client_id)
     report = await gateway.square_off.run(origin, client_id, asked.reason, asked.protection_bps)
     book = gateway.books.of(client_id)
-    if not gateway.reconciler.is_fresh(book) or book.account.mismatches:
-        report.problems.append(
-            "The broker has not confirmed the book, so the account may hold more than is shown."
-        )
     left = [line for line in book.lines.values() if line.position or line.buys.open or line.sells.open]
     return SquareOffReport(
         flat=not left and not report.problems,
-        cancels=msgspec.to_builtins(report.cancels),
-        orders=msgspec.to_builtins(report.orders),
+        cancels=list(map(_step_view, report.cancels)),
+        orders=list(map(_step_view, report.orders)),
         remaining=[PositionView.of(line, gateway.quotes) for line in left],
         problems=report.problems,
     )
+
+
+def _step_view(step: Step) -> dict[str, Any]:
+    return {"order": step.what, **msgspec.to_builtins(step.answer)}
 
 
 def _check_target(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from brokers.model import InstrumentKey, OrderReport, Ticket
 from brokers.money import Money
 from gateway.book.line import Line
@@ -37,6 +39,8 @@ class Book:
         self.doubtful: dict[str, Order] = {}
         # Those with fills whose trade numbers have not been read.
         self.untraded: set[str] = set()
+        # Those declared never placed, which the broker may yet show.
+        self.given_up: dict[str, Order] = {}
         self.lines: dict[LineKey, Line] = {}
         self._by_broker_id: dict[str, str] = {}
         self._by_tag: dict[str, str] = {}
@@ -51,9 +55,10 @@ class Book:
         self._line_to_change(row.line_key).count(row, 1)
         self.orders[row.order_id] = row
         _keep_if((row.is_open and not row.lapsed) or bool(row.requests), self.unfinished, row)
-        _keep_if(row.state in ("pending", "unknown") or row.found_at_ms > 0, self.doubtful, row)
+        _keep_if(row.awaits_reply or row.state == "unknown" or row.found_at_ms > 0, self.doubtful, row)
         if row.lapsed:
             return
+        _keep_if(row.state == "not_sent" and row.unknown_since_ms > 0, self.given_up, row)
         if row.filled > row.traded:
             self.untraded.add(row.order_id)
         else:
@@ -92,8 +97,8 @@ class Book:
     def doubtful_twins(self, ticket: Ticket, now_ms: int) -> int:
         twins = 0
         for order in list(self.doubtful.values()):
-            if order.state == "pending":
-                in_doubt = now_ms - order.created_at_ms > SLOW_ANSWER_MS
+            if order.awaits_reply:
+                in_doubt = now_ms - order.created_at_ms > SLOW_ANSWER_MS and order.state != "rejected"
             elif order.state == "unknown":
                 in_doubt = not order.lapsed
             elif now_ms - order.found_at_ms > TWIN_GUARD_MS:
@@ -101,7 +106,7 @@ class Book:
                 continue
             else:
                 in_doubt = order.state != "rejected"
-            twins += in_doubt and order.ticket == ticket
+            twins += in_doubt and _are_twins(order.ticket, ticket)
         return twins
 
     def exposure(self, prices: Prices) -> Money | None:
@@ -157,6 +162,11 @@ class Book:
         self._changed_lines = set(self.lines)
         self._total = 0
         self._valued_at = -1
+
+
+def _are_twins(one: Ticket, other: Ticket) -> bool:
+    """The type is left out, since the broker shows a stop that has fired as a limit order."""
+    return replace(one, order_type=other.order_type, variety=other.variety) == other
 
 
 def _keep_if(wanted: bool, index: dict[str, Order], order: Order) -> None:

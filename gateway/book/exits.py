@@ -1,7 +1,6 @@
 """Whether an order is an exit. The book decides; the caller has no say."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from brokers.model import InstrumentKey, Side
 from gateway.book.book import Book
@@ -43,23 +42,35 @@ def other_legs(book: Book, line: Line, instruments: Instruments) -> list[tuple[I
     ]
 
 
-def protective_exits(book: Book, instruments: Instruments) -> set[str]:
-    """The open orders that together only close positions. Stops come first, then the oldest."""
-    kept: set[str] = set()
-    by_side: defaultdict[tuple[object, Side], list[Order]] = defaultdict(list)
+def protective_exits(book: Book, cancellable: Container[str], instruments: Instruments) -> set[str]:
+    """The open orders that together only close positions, once the rest of `cancellable` are gone.
+
+    A position goes first to stops, then to orders that will stay anyway, then to the oldest.
+    """
+    after = Book(book.client_id)
+    after.lines = {key: line.copy() for key, line in book.lines.items()}
+    closing = []
     for order in book.unfinished.values():
-        if book.line(order.line_key).closable(order.ticket.side):
-            by_side[order.line_key, order.ticket.side].append(order)
-    for (_, side), orders in by_side.items():
-        line = book.line(orders[0].line_key).copy()
-        flow = line.flow(side)
-        flow.open = 0
-        for order in sorted(orders, key=lambda each: (not each.ticket.trigger_price, each.created_at_ms)):
-            flow.open += order.reserved[0]
-            if only_closes(line, side) and not strips_hedge(book, line, side, instruments):
-                kept.add(order.order_id)
-            else:
-                flow.open -= order.reserved[0]
+        line = after.line(order.line_key)
+        if may_close := line.closable(order.ticket.side):
+            closing.append(order)
+        if may_close or order.order_id in cancellable:
+            line.flow(order.ticket.side).open -= order.reserved[0]
+
+    def rank(order: Order) -> tuple[bool, bool, int]:
+        return not order.ticket.trigger_price, order.order_id in cancellable, order.created_at_ms
+
+    kept = set()
+    for order in sorted(closing, key=rank):
+        line, side = after.line(order.line_key), order.ticket.side
+        line.flow(side).open += order.reserved[0]
+        # A square-off sees to the order of its legs itself.
+        if only_closes(line, side) and (
+            order.origin == "square_off" or not strips_hedge(after, line, side, instruments)
+        ):
+            kept.add(order.order_id)
+        elif order.order_id in cancellable:
+            line.flow(side).open -= order.reserved[0]
     return kept
 
 

@@ -68,6 +68,11 @@ class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
         return self.state in OPEN_STATES
 
     @property
+    def awaits_reply(self) -> bool:
+        """Its sender has no answer yet, even if the broker's book already shows it."""
+        return any(request.op == "PLACE_ORDER" and request.stage == "open" for request in self.requests)
+
+    @property
     def line_key(self) -> LineKey:
         return self.ticket.exchange, self.ticket.symbol, self.ticket.product
 

@@ -15,6 +15,8 @@ from brokers.money import Money
 from gateway.book.rows import Order, Request, State, worst_price_of
 from gateway.ids import digest_of
 
+# A modify back to earlier terms looks like a stale row, so only a read this long after it confirms it.
+STALE_ROW_MS = 1_000
 # Should a broker give two endings, the one with more at stake stands, whichever came first.
 _ENDINGS: tuple[State, ...] = ("rejected", "cancelled", "filled")
 
@@ -122,33 +124,46 @@ def _ended(order: Order, report: OrderReport, ending: State) -> Order:
 
 
 def _with_reported_terms(order: Order, report: OrderReport, read_at_ms: int, last_price: Money) -> Order:
+    """The broker's times are coarse, so rows of one moment are put in order by what Pehra asked for."""
     terms = report.ticket.terms
     asked = [each for each in order.requests if each.ticket and each.ticket.terms == terms]
-    same_moment = report.updated_at == order.updated_at
-    if report.ticket != order.ticket:
-        if same_moment and terms in order.superseded and not asked:
+    past = order.superseded if report.updated_at == order.updated_at else ()
+    if terms in past or terms == order.ticket.terms or len(asked) > 1:
+        asked_for = _confirmed_by_familiar_row(order, asked, read_at_ms, is_past=terms in past)
+        if asked_for is None and (terms in past or report.ticket == order.ticket):
             return order
-        order = replace(
-            order,
-            ticket=report.ticket,
-            worst_price=asked[-1].worst_price if asked else worst_price_of(report.ticket, last_price),
-            updated_at=report.updated_at,
-            superseded=(*(order.superseded if same_moment else ()), order.ticket.terms),
-        )
-    confirmed = [each for each in asked if each.stage != "open" and each.at_ms < read_at_ms]
-    return _without_overtaken(order, confirmed[-1]) if confirmed else order
-
-
-def _without_overtaken(order: Order, confirmed: Request) -> Order:
-    """Modifies accepted before a confirmed one are past. One with a lost reply may yet arrive."""
-    place = order.requests.index(confirmed)
-    overtaken = confirmed.stage == "accepted"
-    earlier = (
-        each
-        for each in order.requests[:place]
-        if not (overtaken and each.ticket and each.stage == "accepted")
+    else:
+        asked_for = asked[0] if asked else None
+    earlier = order.requests[: order.requests.index(asked_for)] if asked_for else ()
+    # A modify with a lost reply may yet arrive, so only accepted ones are overtaken.
+    settled = [each for each in earlier if _is_accepted_modify(each)]
+    if asked_for and asked_for.stage != "open" and asked_for.at_ms < read_at_ms:
+        settled.append(asked_for)
+    replaced = (*past, order.ticket.terms, *(each.ticket.terms for each in earlier if each.ticket))
+    return replace(
+        order,
+        ticket=report.ticket,
+        worst_price=asked[-1].worst_price if asked else worst_price_of(report.ticket, last_price),
+        requests=tuple(each for each in order.requests if each not in settled),
+        updated_at=report.updated_at,
+        superseded=tuple(each for each in dict.fromkeys(replaced) if each != terms),
     )
-    return replace(order, requests=(*earlier, *order.requests[place + 1 :]))
+
+
+def _confirmed_by_familiar_row(
+    order: Order, asked: list[Request], read_at_ms: int, *, is_past: bool
+) -> Request | None:
+    """The order has had these terms before, so the row may be a stale one."""
+    old_enough = [each for each in asked if each.at_ms + STALE_ROW_MS < read_at_ms]
+    if accepted := [each for each in old_enough if each.stage == "accepted"]:
+        return accepted[-1]
+    if is_past or any(map(_is_accepted_modify, order.requests)):
+        return None
+    return next((each for each in reversed(old_enough) if each.stage == "unknown"), None)
+
+
+def _is_accepted_modify(request: Request) -> bool:
+    return request.op == "MODIFY_ORDER" and request.stage == "accepted"
 
 
 def _in_flight(order: Order) -> tuple[Request, ...]:

@@ -1,39 +1,64 @@
 """`pehra status`."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import typer
 
 from gateway.cli.display import say, say_json, say_table
+from gateway.cli.kills import show_unfinished
 from gateway.cli.remote import UNFINISHED, Remote
 
 _LINE = ("client_id", "exchange", "symbol", "product")
+_KILL = ("id", "scope", "target", "mode", "engaged_at", "engaged_by", "reason", "figures")
 
 
 def show_status(remote: Remote, *, as_json: bool) -> None:
     readiness = remote.call("GET", "/readyz")
-    kills = remote.call("GET", "/v1/kill-switches")["items"]
-    attention = remote.try_call("GET", "/v1/attention")
-    is_known = "mismatches" in attention
+    kills = [
+        kill | {"progress": remote.try_call("GET", f"/v1/kill-switches/{kill['id']}").get("progress")}
+        for kill in remote.call("GET", "/v1/kill-switches")["items"]
+    ]
+    answer = remote.try_call("GET", "/v1/attention")
+    attention = answer if "mismatches" in answer else None
+    is_stopped = any(kill["scope"] == "global" for kill in kills)
     if as_json:
-        say_json({"readiness": readiness, "kills": kills, "attention": attention if is_known else None})
+        say_json({"readiness": readiness, "kills": kills, "attention": attention})
     else:
-        say("Ready." if readiness["ready"] else "NOT ready for orders.")
+        if is_stopped:
+            say("STOPPED: a global kill is engaged.")
+        if not readiness["ready"]:
+            say("NOT ready for orders.")
+        elif not is_stopped:
+            say("Ready, except where a kill is engaged." if kills else "Ready. No kill is engaged.")
         problems = (
             {"part": part, "problem": state} for part, state in readiness["parts"].items() if state != "ok"
         )
         say_table("In the way:", ("part", "problem"), problems)
-        say_table(
-            "Engaged kills:", ("id", "scope", "target", "mode", "engaged_by", "reason", "figures"), kills
-        )
-        if is_known:
-            unknown = ("client_id", "order_id", "tag", "symbol", "side", "quantity", "unknown_since")
-            say_table("Unknown orders:", unknown, attention["unknown_orders"])
-            say_table(
-                "Position mismatches:", (*_LINE, "book_quantity", "broker_quantity"), attention["mismatches"]
-            )
-            say_table("Positions in unknown instruments:", _LINE, attention["unmapped_positions"])
-            expired = ({"client_id": client_id} for client_id in attention["expired_broker_sessions"])
-            say_table("Expired broker sessions:", ("client_id",), expired)
-        else:
-            say("Unknown orders and mismatches cannot be listed now.")
-    if not readiness["ready"]:
+        _show_kills(kills)
+        _show_attention(attention)
+    if is_stopped or not readiness["ready"]:
         raise typer.Exit(UNFINISHED)
+
+
+def _show_kills(kills: Sequence[Mapping[str, Any]]) -> None:
+    def figures(kill: Mapping[str, Any]) -> str:
+        return ", ".join(f"{name} {value}" for name, value in (kill["figures"] or {}).items())
+
+    say_table("Engaged kills:", _KILL, ({**kill, "figures": figures(kill)} for kill in kills))
+    for kill in kills:
+        if kill["progress"] and not kill["progress"]["done"]:
+            say(f"Kill {kill['id']} has not finished its cancels.")
+            show_unfinished(kill["progress"])
+
+
+def _show_attention(attention: Mapping[str, Any] | None) -> None:
+    if attention is None:
+        say("Unknown orders and mismatches cannot be listed now.")
+        return
+    unknown = ("client_id", "order_id", "tag", "symbol", "side", "quantity", "unknown_since")
+    say_table("Unknown orders:", unknown, attention["unknown_orders"])
+    say_table("Position mismatches:", (*_LINE, "book_quantity", "broker_quantity"), attention["mismatches"])
+    say_table("Positions in unknown instruments:", _LINE, attention["unmapped_positions"])
+    expired = ({"client_id": client_id} for client_id in attention["expired_broker_sessions"])
+    say_table("Expired broker sessions:", ("client_id",), expired)

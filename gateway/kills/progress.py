@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from brokers.breaker import Breaker
+from brokers.money import format_money
 from gateway.book.rows import Order
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
@@ -23,7 +24,12 @@ class OrderRef(BaseModel):
     broker_order_id: str | None
     # What to look for at the broker when there is no order number.
     tag: str | None
+    exchange: str
     symbol: str
+    side: str
+    quantity: int
+    filled_quantity: int
+    limit_price: str
     state: str
     cancel_sent: bool
 
@@ -34,7 +40,12 @@ class OrderRef(BaseModel):
             order_id=order.order_id,
             broker_order_id=order.broker_order_id or None,
             tag=order.tag or None,
+            exchange=order.ticket.exchange,
             symbol=order.ticket.symbol,
+            side=order.ticket.side,
+            quantity=order.ticket.quantity,
+            filled_quantity=order.filled,
+            limit_price=format_money(order.ticket.price),
             state=order.state,
             cancel_sent=any(request.op == "CANCEL_ORDER" for request in order.requests),
         )
@@ -113,7 +124,11 @@ class Reporter:
             if kill.scope == "client":
                 await self.books.current(kill.target)
             else:
-                await self.reconciler.watched_books()
+                watched = {book.client_id for book in await self.reconciler.watched_books()}
+                # Another process may have seen an order end and let its account go, since this copy was read.
+                for book in self._cached_under(kill):
+                    if book.unfinished and book.client_id not in watched:
+                        await self.books.read(book)
         except Unavailable:
             return self._cached_under(kill), False
         return self._cached_under(kill), True

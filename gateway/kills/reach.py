@@ -14,12 +14,13 @@ Fate: TypeAlias = Literal["cancel", "protective", "outside"]
 def fates(kill: Kill, book: Book, instruments: Instruments) -> Iterator[tuple[Order, Fate]]:
     """Orders placed outside Pehra are left alone: they may be a person's own rescue of the account."""
     covered = [order for order in book.unfinished.values() if order.is_open and _is_covered(order, kill)]
-    protective = protective_exits(book, instruments) if covered else set()
+    cancellable = {order.order_id for order in covered if order.origin != "outside"}
+    protective = protective_exits(book, cancellable, instruments) if cancellable else set()
     for order in covered:
         cancels_exits = kill.cancel_exits and order.created_at_ms <= kill.engaged_at_ms
         if order.origin == "outside":
             yield order, "outside"
-        elif order.origin == "square_off" or (order.order_id in protective and not cancels_exits):
+        elif order.order_id in protective and not cancels_exits:
             yield order, "protective"
         else:
             yield order, "cancel"

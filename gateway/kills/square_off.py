@@ -1,22 +1,22 @@
 """Staff close a client's positions: working orders are cancelled first, and hedges go last."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from audit.writer import JournalWriter
-from brokers.model import Side
-from brokers.money import Money, format_money
-from gateway.book import exits
-from gateway.book.line import Line
-from gateway.book.rows import LineKey
+from brokers.money import format_money
+from gateway.book.rows import LineKey, Order
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.journal.access import needing_journal
 from gateway.journal.records import Origin, staff_entry
+from gateway.kills.legs import closing, next_legs, protected_price
 from gateway.kills.sweeper import CANCELS_AT_ONCE_PER_CLIENT, cancel_of
 from gateway.live.books import Books, LiveBook
 from gateway.market.quotes import Quotes
@@ -27,22 +27,26 @@ from gateway.reconcile.reconciler import Reconciler
 from gateway.sir.types import PlaceOrder, Sir
 
 CONFIRM_SECONDS_MAX = 10.0
+QUOTE_SECONDS_MAX = 2.5
 RATE_TRIES_MAX = 40
-BPS_IN_WHOLE = 10_000
+
+
+class Step(NamedTuple):
+    """A request, in words for staff, and its answer."""
+
+    what: str
+    answer: Answer
 
 
 @dataclass
 class Report:
-    cancels: list[Answer] = field(default_factory=list)
-    orders: list[Answer] = field(default_factory=list)
+    cancels: list[Step] = field(default_factory=list)
+    orders: list[Step] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
-def protected_price(side: Side, last: Money, tick: Money, protection_bps: int) -> Money:
-    """That far through the market, rounded towards it."""
-    if side == "SELL":
-        return max(-(-last * (BPS_IN_WHOLE - protection_bps) // (BPS_IN_WHOLE * tick)), 1) * tick
-    return last * (BPS_IN_WHOLE + protection_bps) // (BPS_IN_WHOLE * tick) * tick
+class _CannotClose(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class SquareOff:
     quotes: Quotes
     journal: JournalWriter
     clock: Clock
+    # Two runs at once would each close the whole position.
+    turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
     async def run(self, origin: Origin, client_id: str, reason: str, protection_bps: int) -> Report:
         entry = staff_entry(
@@ -64,89 +70,96 @@ class SquareOff:
         with needing_journal():
             await self.journal.write(entry)
         book, report = self.books.of(client_id), Report()
-        await self.reconciler.refresh(book)
+        async with self.turns[client_id]:
+            # Someone may have just closed a position at the broker, and closing it again would reverse it.
+            is_confirmed = await self.reconciler.confirm(book)
+            await self._cancel_working(origin, book, report)
+            await self._close_positions(origin, book, protection_bps, report)
+        if not is_confirmed or book.account.mismatches:
+            report.problems.append(
+                "The broker has not confirmed the book, so the account may hold more than is shown."
+            )
+        return report
+
+    async def _cancel_working(self, origin: Origin, book: LiveBook, report: Report) -> None:
+        async def cancel(order: Order) -> Step:
+            ticket = order.ticket
+            what = f"{ticket.side} {ticket.quantity} {_name(order.line_key)} at {format_money(ticket.price)}"
+            return Step(what, await self._submit(origin, book, lambda: cancel_of(order)))
+
         working = [order for order in book.unfinished.values() if order.state == "working"]
         for start in range(0, len(working), CANCELS_AT_ONCE_PER_CLIENT):
             some = working[start : start + CANCELS_AT_ONCE_PER_CLIENT]
-            report.cancels += await asyncio.gather(
-                *(self._submit(origin, book, cancel_of(each)) for each in some)
-            )
+            report.cancels += await asyncio.gather(*map(cancel, some))
         await self._wait_for_end(book, report.cancels)
 
+    async def _close_positions(self, origin: Origin, book: LiveBook, bps: int, report: Report) -> None:
+        await self._wait_for_prices(book)
         tried: set[LineKey] = set()
-        while lines := self._next_legs(book, tried):
-            tried.update(line.key for line in lines)
-            answers = [await self._close(origin, book, line, protection_bps, report) for line in lines]
-            await self._wait_for_end(book, [answer for answer in answers if answer])
-        return report
+        while keys := next_legs(book, tried, self.directory.instruments):
+            tried.update(keys)
+            earlier = len(report.orders)
+            for key in keys:
+                try:
+                    report.orders.append(await self._close(origin, book, key, bps))
+                except _CannotClose as cause:
+                    report.problems.append(f"{_name(key)} was not closed: {cause}.")
+            await self._wait_for_end(book, report.orders[earlier:])
+        report.problems += [
+            f"{_name(key)} was kept: it hedges a position that is still open."
+            for key, line in book.lines.items()
+            if line.position and key not in tried
+        ]
 
-    def _next_legs(self, book: LiveBook, tried: set[LineKey]) -> list[Line]:
-        left = [line for line in book.lines.values() if line.position]
-        untried = [line for line in left if line.key not in tried]
-        if safe := [line for line in untried if not self._is_hedge(book, line)]:
-            return safe
-        # Legs that hedge each other go together, unless one that they cover has failed to close.
-        stuck = {self._underlying(line) for line in left if line.key in tried}
-        return [line for line in untried if self._underlying(line) not in stuck]
+    async def _close(self, origin: Origin, book: LiveBook, key: LineKey, bps: int) -> Step:
+        asked: list[PlaceOrder] = []
 
-    def _is_hedge(self, book: LiveBook, line: Line) -> bool:
-        side, quantity = _closing(line)
-        after = line.copy()
-        after.flow(side).open += quantity
-        return exits.strips_hedge(book, after, side, self.directory.instruments)
+        def as_the_book_stands() -> PlaceOrder:
+            asked.append(self._closing_order(book, key, bps))
+            return asked[-1]
 
-    def _underlying(self, line: Line) -> str:
-        instrument = self.directory.instruments.get(line.key[:2])
-        return instrument.underlying if instrument else line.key[1]
+        answer = await self._submit(origin, book, as_the_book_stands)
+        args = asked[-1].args
+        return Step(f"{args.side} {args.quantity} {_name(key)} at {format_money(args.limit_price)}", answer)
 
-    async def _close(
-        self, origin: Origin, book: LiveBook, line: Line, protection_bps: int, report: Report
-    ) -> Answer | None:
-        exchange, symbol, product = line.key
-        side, quantity = _closing(book.line(line.key))
-        instrument, last = (
-            self.directory.instruments.get((exchange, symbol)),
-            self.quotes.last((exchange, symbol)),
-        )
-        if quantity <= 0 or instrument is None or not last:
-            cause = (
-                "an order that is open or unknown already covers it"
-                if quantity <= 0
-                else "it has no known price or tick"
-            )
-            report.problems.append(f"{exchange}:{symbol} {product} was not closed: {cause}.")
-            return None
-        protection_bps = min(protection_bps, self.directory.clients[book.client_id].collar_bps)
-        price = format_money(protected_price(side, last, instrument.tick, protection_bps))
-        what = {
-            "exchange": exchange,
-            "symbol": symbol,
-            "side": side,
-            "quantity": quantity,
-            "product": product,
-        }
+    def _closing_order(self, book: LiveBook, key: LineKey, bps: int) -> PlaceOrder:
+        side, quantity = closing(book.line(key))
+        instrument, last = self.directory.instruments.get(key[:2]), self.quotes.last(key[:2])
+        if quantity <= 0:
+            raise _CannotClose("other orders already cover it, or the broker does not show it")
+        if instrument is None or not last:
+            raise _CannotClose("it has no known price or tick")
+        bps = min(bps, self.directory.clients[book.client_id].collar_bps)
+        price = format_money(protected_price(side, last, instrument.tick, bps))
+        args = {"exchange": key[0], "symbol": key[1], "product": key[2], "side": side, "quantity": quantity}
         try:
-            sir = PlaceOrder.model_validate(
-                {"op": "PLACE_ORDER", "args": what | {"order_type": "LIMIT", "limit_price": price}}
+            return PlaceOrder.model_validate(
+                {"op": "PLACE_ORDER", "args": args | {"order_type": "LIMIT", "limit_price": price}}
             )
         except ValidationError:
-            report.problems.append(
-                f"{exchange}:{symbol} {product} was not closed: Pehra cannot place such an order."
-            )
-            return None
-        report.orders.append(await self._submit(origin, book, sir))
-        return report.orders[-1]
+            raise _CannotClose("Pehra cannot place such an order") from None
 
-    async def _submit(self, origin: Origin, book: LiveBook, sir: Sir) -> Answer:
+    async def _submit(self, origin: Origin, book: LiveBook, draft: Callable[[], Sir]) -> Answer:
+        """Each try is drafted anew, since the position and the price can move during a wait for the rate."""
         for _ in range(RATE_TRIES_MAX):
-            answer = await self.path.submit(Proposal.of(origin, book.client_id, sir, square_off=True))
+            answer = await self.path.submit(Proposal.of(origin, book.client_id, draft(), square_off=True))
             if [reason.code for reason in answer.reasons] != [RATE_EXCEEDED]:
                 break
             await asyncio.sleep(0.25)
         return answer
 
-    async def _wait_for_end(self, book: LiveBook, answers: Sequence[Answer]) -> None:
-        sent = [answer.order_id for answer in answers if answer.status in ("submitted", "unknown")]
+    async def _wait_for_prices(self, book: LiveBook) -> None:
+        known = self.directory.instruments
+        held = [key[:2] for key, line in book.lines.items() if line.position and key[:2] in known]
+        self.quotes.wanted.update(held)
+        self.quotes.urgent.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(QUOTE_SECONDS_MAX):
+                while not all(map(self.quotes.last, held)):
+                    await asyncio.sleep(0.05)
+
+    async def _wait_for_end(self, book: LiveBook, steps: Sequence[Step]) -> None:
+        sent = [answer.order_id for _, answer in steps if answer.status in ("submitted", "unknown")]
         with suppress(TimeoutError):
             async with asyncio.timeout(CONFIRM_SECONDS_MAX):
                 while any(order_id in book.unfinished for order_id in sent):
@@ -154,7 +167,5 @@ class SquareOff:
                     await self.books.read(book, is_call=True)
 
 
-def _closing(line: Line) -> tuple[Side, int]:
-    position = line.position
-    side: Side = "SELL" if position > 0 else "BUY"
-    return side, min(abs(position), line.closable(side)) - line.flow(side).open
+def _name(key: LineKey) -> str:
+    return f"{key[0]}:{key[1]} {key[2]}"

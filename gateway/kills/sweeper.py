@@ -27,6 +27,8 @@ CANCELS_AT_ONCE = 64
 RETRY_SECONDS = 2.0
 RETRY_SECONDS_MAX = 30.0
 
+_OTHER = {"BUY": "SELL", "SELL": "BUY"}
+
 
 def cancel_of(order: Order) -> CancelOrder:
     return CancelOrder(op="CANCEL_ORDER", args=CancelArgs(order_id=order.order_id))
@@ -65,16 +67,30 @@ class Sweeper:
 
     def _due(self, book: LiveBook) -> list[tuple[Order, str]]:
         now = time.monotonic()
-        due = {
+        doomed = {
             order.order_id: (order, kill.id)
             for kill in self._board.engaged.values()
             if kill.scope != "client" or kill.target == book.client_id
             for order, fate in fates(kill, book, self._directory.instruments)
-            if fate == "cancel"
-            and order.state == "working"
-            and self._retries.get(order.order_id, (0, 0))[0] <= now
+            if fate == "cancel" and order.state == "working"
         }
-        return list(due.values())[:CANCELS_AT_ONCE_PER_CLIENT] if due and not self._obstacle(book) else []
+        # An entry may fill before its cancel, and then needs its stop. So the stop waits for one try.
+        entries = {
+            (order.line_key, order.ticket.side)
+            for order, _ in doomed.values()
+            if not order.ticket.trigger_price and self._is_on_first_try(order, now)
+        }
+        due = [
+            (order, kill_id)
+            for order, kill_id in doomed.values()
+            if self._retries.get(order.order_id, (0, 0))[0] <= now
+            and not (order.ticket.trigger_price and (order.line_key, _OTHER[order.ticket.side]) in entries)
+        ]
+        return due[:CANCELS_AT_ONCE_PER_CLIENT] if due and not self._obstacle(book) else []
+
+    def _is_on_first_try(self, order: Order, now: float) -> bool:
+        again_at, pause = self._retries.get(order.order_id, (float("inf"), 0))
+        return now < again_at and pause <= 2 * RETRY_SECONDS
 
     async def _sweep(self, book: LiveBook) -> None:
         try:

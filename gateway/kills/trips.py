@@ -1,6 +1,6 @@
 """Engages a kill when the day's loss or a runaway program calls for one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from brokers.money import format_money
 from gateway.clock import Clock
@@ -9,6 +9,7 @@ from gateway.ids import new_id
 from gateway.journal.records import Origin
 from gateway.kills.strikes import Strikes
 from gateway.kills.switchboard import Switchboard
+from gateway.live.books import LiveBook
 from gateway.market.quotes import Quotes
 from gateway.pipeline.proposal import THE_GATEWAY
 from gateway.reconcile.reconciler import Reconciler
@@ -16,6 +17,7 @@ from killswitch.switch import Kill, Scope
 from killswitch.triggers import RunawayThreshold, Trip, loss_trip, runaway_trip
 
 STEP_SECONDS = 0.5
+FIGURES_WAIT_MS = 5_000
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,13 @@ class Trips:
     strikes: Strikes
     threshold: RunawayThreshold
     clock: Clock
+    incomplete_since_ms: dict[str, int] = field(default_factory=dict)
 
     async def step(self) -> None:
         day = self.directory.calendar.day_at(self.clock.now_ms())
         for book in self.reconciler.owned_books():
             client = self.directory.clients.get(book.client_id)
-            if client is None or day is None or book.account.day != day.date:
+            if client is None or day is None or book.account.day != day.date or self._awaits_figures(book):
                 continue
             if trip := loss_trip(*book.profit(self.quotes), client.daily_loss, format_money):
                 await self._engage(("client", client.id), trip)
@@ -40,6 +43,15 @@ class Trips:
             if trip := runaway_trip(window, self.threshold):
                 await self._engage(("api_key", key_id), trip)
                 await self.strikes.forget(key_id)
+
+    def _awaits_figures(self, book: LiveBook) -> bool:
+        """Just after a start, a hedged book can show its losses before its gains. The wait has an end."""
+        priced = all(self.quotes.last(key[:2]) for key, line in book.lines.items() if line.position)
+        if priced and book.synced_at_ms:
+            self.incomplete_since_ms.pop(book.client_id, None)
+            return False
+        now_ms = self.clock.now_ms()
+        return now_ms - self.incomplete_since_ms.setdefault(book.client_id, now_ms) < FIGURES_WAIT_MS
 
     async def _engage(self, scope: Scope, trip: Trip) -> None:
         if any(kill.figures for kill in self.switchboard.board.covering([scope])):

@@ -18,6 +18,8 @@ STEP_SECONDS = 0.5
 # A process unheard of for this long loses its accounts to another.
 OWNER_LIFE_MS = 3_000
 WAIT_SECONDS_MAX = 1.5
+# Long enough for the usual read by another process, which cannot be hurried.
+CONFIRM_SECONDS_MAX = 6.0
 READS_AT_ONCE = 50
 
 log = structlog.get_logger()
@@ -82,6 +84,22 @@ class Reconciler:
                     await asyncio.sleep(0.05)
                     await self._books.read(book)
 
+    async def confirm(self, book: LiveBook) -> bool:
+        """Whether a read of the broker that began after this call has confirmed the book, in a short wait."""
+        asked_ms = self._clock.now_ms()
+        await self.refresh(book, wait=False)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONFIRM_SECONDS_MAX):
+                while book.synced_at_ms < asked_ms and not book.account.dead_login:
+                    if watch := self.watches.get(book.client_id):
+                        await watch.read_now()
+                        if watch.failure:
+                            break
+                    if book.synced_at_ms < asked_ms:
+                        await asyncio.sleep(0.05)
+                        await self._books.read(book)
+        return book.synced_at_ms >= asked_ms
+
     async def step(self) -> None:
         known = set(self.watches)
         versions = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "all")
@@ -143,6 +161,9 @@ class Reconciler:
         held = [key[:2] for key, line in book.lines.items() if line.is_active]
         self._parts.sync.quotes.wanted.update(held)
         if held or book.unfinished or book.account.mismatches or book.account.unmapped or any(book.unknown()):
+            return
+        calendar = self._parts.sync.directory.calendar
+        if book.given_up and (day := calendar.day_at(now_ms)) and not calendar.has_closed(day, now_ms):
             return
         if await self._store.run(_UNWATCH, self._process, book.client_id, book.version, self._idle_ms):
             book.synced_at_ms = 0

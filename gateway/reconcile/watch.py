@@ -149,7 +149,9 @@ class AccountWatch:
             await asyncio.sleep(PROMPT_GAP_SECONDS)
 
     async def _note_refusal(self, session: BrokerSession, error: ReadFailed) -> None:
-        self._parts.breaker.record_read(answered=error.was_answered)
+        # One account that stays unreadable must not open the breaker for every client.
+        if error.was_answered or error.error.code == "NETWORK" or not self.failure:
+            self._parts.breaker.record_read(answered=error.was_answered)
         book = self.book
         if error.error.code == "SESSION_EXPIRED" and book.account.dead_login != session.id:
             with suppress(Unavailable):
