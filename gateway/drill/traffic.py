@@ -50,6 +50,7 @@ class Traffic:
         """Until every gateway has had new orders taken by the broker."""
 
         def is_new_order(attempt: Attempt) -> bool:
+            # A repeat answers with the first decision, whose ID begins with its time.
             decided_at = int(attempt.answer["decision_id"][:12], 16) / 1000 if attempt.http == 201 else 0
             return attempt.sir["op"] == "PLACE_ORDER" and decided_at > since
 

@@ -14,6 +14,7 @@ from gateway.clock import to_ms
 from gateway.journal.access import needing_journal
 from gateway.journal.records import ACCOUNT_UPDATE, DECISION, ORDER_UPDATE, OUTCOME
 from gateway.live.claims import Claim
+from gateway.live.kill_log import Passenger
 
 KINDS = (DECISION, OUTCOME, ORDER_UPDATE, ACCOUNT_UPDATE)
 
@@ -78,6 +79,13 @@ class History:
                 if request.id in self.outcomes:
                     order = answered(order, request.id, *self.outcomes[request.id])
             yield order
+
+    def passenger(self, allow: Allow) -> Passenger:
+        order, request = self._orders[allow.order_id], allow.request
+        who = order.client_id, order.key_id, allow.claim.algo_id
+        return Passenger(
+            request.id, request.op, order.order_id, *who, order.ticket.exchange, order.ticket.symbol
+        )
 
     def _take_row(self, row: Row) -> None:
         self.generation = max(self.generation, row.generation)

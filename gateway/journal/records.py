@@ -16,6 +16,7 @@ OUTCOME = "outcome"
 ORDER_UPDATE = "order_update"
 ACCOUNT_UPDATE = "account_update"
 KILL_ENGAGED = "kill_engaged"
+REBUILD_STARTED = "rebuild_started"
 
 NULL = Raw(b"null")
 

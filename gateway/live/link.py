@@ -8,7 +8,7 @@ import hiredis
 from redis.asyncio import ConnectionPool
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import ResponseError
 
 from gateway.errors import CannotStart, Unavailable
 
@@ -31,6 +31,7 @@ class Link:
         self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
         self._queue: _Pending = []
         self._work = asyncio.Event()
+        self._is_out_of_step = False
 
     def call(self, command: Sequence[Word]) -> asyncio.Future[object]:
         """The reply, or a `ResponseError` as a value. While Redis is known to be down it fails at once."""
@@ -44,6 +45,10 @@ class Link:
         self._work.set()
         return reply
 
+    def start_afresh(self) -> None:
+        """Replies are matched by position alone, so after a stray one only a new connection is in step."""
+        self._is_out_of_step = True
+
     async def run(self) -> None:
         try:
             while True:
@@ -53,7 +58,7 @@ class Link:
                 try:
                     async with asyncio.timeout(TIMEOUT_SECONDS):
                         await self._exchange(batch)
-                except (RedisError, OSError) as error:
+                except Exception as error:  # noqa: BLE001 - Nonsense can make the driver raise anything.
                     self._fail(batch, error)
                     await self._connection.disconnect(nowait=True)
         finally:
@@ -62,6 +67,9 @@ class Link:
     async def _exchange(self, batch: _Pending) -> None:
         if not batch:
             return
+        if self._is_out_of_step:
+            self._is_out_of_step = False
+            await self._connection.disconnect(nowait=True)
         await self._connection.send_packed_command(b"".join(packed for packed, _ in batch), False)
         for _, reply in batch:
             try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import itertools
 from importlib.resources import files
 from typing import Generic, TypeVar
 
@@ -19,10 +20,11 @@ _REBUILDING = "its state is being rebuilt"
 
 
 class Script(Generic[Reply]):
-    """Answers in JSON, so that a reply of any other shape is known for nonsense."""
+    """Answers with the call's number and then JSON, so that nonsense, or another call's reply, is known."""
 
     def __init__(self, name: str, reply: type[Reply]) -> None:
-        parts = (window.LUA, (_LUA / "preamble.lua").read_text(), (_LUA / f"{name}.lua").read_text())
+        preamble, body = ((_LUA / f"{each}.lua").read_text() for each in ("preamble", name))
+        parts = (window.LUA, preamble, "return call_number .. (function()", body, "end)()")
         self.source = "\n".join(parts).encode()
         self.sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
         self.decode = msgspec.json.Decoder(reply).decode
@@ -36,6 +38,7 @@ class Store:
         # Set when the generation has to be looked at again.
         self.doubted = asyncio.Event()
         self._distrust: str | None = "it has not been checked yet"
+        self._calls = itertools.count()
 
     @property
     def problem(self) -> str | None:
@@ -58,16 +61,19 @@ class Store:
 
     async def run_untrusted(self, script: Script[Reply], generation: int, *arguments: Word) -> Reply:
         """For the scripts that find out or establish which generation there is."""
-        tail = (0, self.root, generation, *arguments)
+        number = b"%d " % next(self._calls)
+        tail = (0, self.root, generation, *arguments, number)
         reply = await self.link.probe(("EVALSHA", script.sha, *tail))
         if isinstance(reply, NoScriptError):
             reply = await self.link.probe(("EVAL", script.source, *tail))
         try:
-            if isinstance(reply, bytes):
-                return script.decode(reply)
+            if isinstance(reply, bytes) and reply.startswith(number):
+                return script.decode(reply[len(number) :])
         except (msgspec.DecodeError, UnicodeDecodeError):
             pass
         stale = isinstance(reply, ResponseError) and "STALE" in str(reply)
+        if not stale:
+            self.link.start_afresh()
         why = _REBUILDING if stale else "it gave an error, or an answer that could not be read"
         if generation in (0, self.generation):
             self.distrust(why)

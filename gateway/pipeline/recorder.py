@@ -40,8 +40,10 @@ class Recorder:
             allowed.plan.algo_id,
             _strategy_id(proposal),
         )
+        # Kept even if the journal has just failed, since the caller is given this decision's ID either way.
+        self.journal.append(entry)
         with needing_journal():
-            await self.journal.write(entry)
+            await self.journal.flush()
 
     async def deny(
         self, proposal: Proposal, reasons: Sequence[Reason], denied: Denied | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -10,15 +10,17 @@ import msgspec
 from msgspec import Struct
 
 from audit.query import Filter, JournalReader
+from audit.record import Entry
 from audit.writer import JournalWriter
 from gateway.book import transitions
 from gateway.book.rows import Order, Row
 from gateway.clock import Clock, from_ms
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
+from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.history import KINDS, History
-from gateway.journal.records import KILL_ENGAGED, OutcomeData
+from gateway.journal.records import KILL_ENGAGED, REBUILD_STARTED, OutcomeData
 from gateway.journal.watch import JournalWatch
 from gateway.live.books import numbered, row_id
 from gateway.live.claims import KEY_LIFE_MS
@@ -38,7 +40,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class _KillData(Struct):
-    kill: Kill
+    kill: Kill | None = None
 
 
 class _KillRecord(Struct):
@@ -60,14 +62,16 @@ class Rebuilder:
         """No gate is open meanwhile, and all that ever passed one is in the journal."""
         await self.directory.refresh()
         await self.watch.check_whole()
-        with needing_journal():
-            await self.journal.flush()
-            await self._recall_kills()
         now_ms = self.clock.now_ms()
         day = self.directory.calendar.day_at(now_ms)
         since_ms = min(now_ms - KEY_LIFE_MS, day.starts_ms if day else now_ms)
         history = History()
-        await history.read(self.reader, Filter(KINDS, since=from_ms(since_ms), without_denials=True))
+        with needing_journal():
+            marker = await self._write_marker()
+            await self._recall_kills(marker)
+            wanted = Filter([*KINDS, REBUILD_STARTED], since=from_ms(since_ms), without_denials=True)
+            async for bodies in self._scan_to(marker, wanted):
+                history.take(bodies)
         generation = max(now_ms, history.generation + 1)
         prefix = f"{self.store.root}{generation}:"
         books = self._books(history, day.date if day else "")
@@ -76,6 +80,7 @@ class Rebuilder:
                 *(_book_commands(prefix, generation, client_id, rows) for client_id, rows in books.items()),
                 _key_commands(prefix, history, now_ms),
                 self._slot_commands(prefix, history, now_ms),
+                self._flight_commands(prefix, history, now_ms),
                 (
                     ("RPUSH", f"{prefix}kills", _encode(KillEvent(kill)))
                     for kill in list(self.board.engaged.values())
@@ -84,11 +89,26 @@ class Rebuilder:
         )
         return generation
 
-    async def _recall_kills(self) -> None:
+    async def _write_marker(self) -> bytes:
+        marker = new_id()
+        await self.journal.write(Entry(REBUILD_STARTED, self.clock.now(), {"rebuild_id": marker}))
+        return marker.encode()
+
+    async def _scan_to(self, marker: bytes, wanted: Filter) -> AsyncIterator[list[bytes]]:
+        """A blank or cut-off answer looks like the journal's end, so a scan counts only if it met the marker."""
+        has_met = False
+        async for bodies in self.reader.scan(wanted):
+            has_met = has_met or any(marker in body for body in reversed(bodies))
+            yield bodies
+        if not has_met:
+            raise Unavailable("journal", "its answer lacked a record that it had just stored")
+
+    async def _recall_kills(self, marker: bytes) -> None:
         """A kill engaged while the database was down may be nowhere else. A lift counts only from the database."""
-        async for bodies in self.reader.scan(Filter([KILL_ENGAGED])):
+        async for bodies in self._scan_to(marker, Filter([KILL_ENGAGED, REBUILD_STARTED])):
             for body in bodies:
-                self.board.engage(msgspec.json.decode(body, type=_KillRecord).data.kill)
+                if kill := msgspec.json.decode(body, type=_KillRecord).data.kill:
+                    self.board.engage(kill)
 
     def _books(self, history: History, today: str) -> dict[str, list[Row]]:
         books: defaultdict[str, list[Row]] = defaultdict(list)
@@ -119,6 +139,17 @@ class Rebuilder:
             if outcome.result != "not_sent" and replied_ms + WINDOW_MS + CLOCK_SKEW_MS_MAX > now_ms:
                 slot = slot_for(allow.exchange, decision_id)
                 yield "ZADD", f"{prefix}rate:{allow.client_id}", replied_ms + WINDOW_MS, slot
+
+    def _flight_commands(self, prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:
+        """A kill's reply must also list what may have passed the last generation's gate, while it can arrive."""
+        key, latest_ms = f"{prefix}sending_before_rebuild", 0
+        for decision_id, allow in history.allows.items():
+            arrives_by_ms = allow.request.deadline_ms + self.settler.flight_ms
+            if arrives_by_ms > now_ms and history.outcomes.get(decision_id, (NO_OUTCOME, 0))[0] == NO_OUTCOME:
+                latest_ms = max(latest_ms, arrives_by_ms)
+                yield "HSET", key, decision_id, _encode(history.passenger(allow))
+        if latest_ms:
+            yield "PEXPIREAT", key, latest_ms
 
     async def _load(self, commands: Iterator[Sequence[Word]]) -> None:
         while batch := list(islice(commands, COMMANDS_AT_ONCE)):

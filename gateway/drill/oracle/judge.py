@@ -49,11 +49,10 @@ def _denied_but_sent(traces: Sequence[Trace]) -> Iterator[Breach]:
 
 
 def _over_rate(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[Breach]:
-    """The guarantee ends at a write that arrives after its time-out, as when a frozen broker wakes."""
     limits = evidence.limits
     times: defaultdict[str, list[float]] = defaultdict(list)
     for each in traces:
-        if not (each.allow and each.write.at - each.allow.stored_at > limits.broker_timeout_seconds):
+        if not _had_timed_out(each, each.write.at, evidence):
             times[each.write.client].append(each.write.at)
     for client, arrivals in times.items():
         for start, end in zip(arrivals, arrivals[limits.per_second :], strict=False):
@@ -70,9 +69,15 @@ def _past_kills(evidence: Evidence, traces: Sequence[Trace], accounts: Accounts)
                 continue
             is_listed = each.allow and each.allow.decision_id in kill.listed
             is_under = kill.since < write.at < kill.until and not is_listed
+            is_under = is_under and not _had_timed_out(each, kill.since, evidence)
             if is_under and not (kill.exits_only and accounts.could_be_exit(write)):
                 detail = f"{write} came {write.at - kill.since:.3f} s after a kill that did not list it"
                 yield Breach(Kind.PAST_KILL, write.client, detail)
+
+
+def _had_timed_out(each: Trace, at: float, evidence: Evidence) -> bool:
+    """The gateway cannot answer for when such a write arrives, as it may when a frozen broker wakes."""
+    return each.allow is not None and at - each.allow.stored_at > evidence.limits.broker_timeout_seconds
 
 
 def _sent_in_outages(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[Breach]:

@@ -50,11 +50,17 @@ class Accounts:
 
 
 def over_order_cap(evidence: Evidence, accounts: Accounts) -> Iterator[Breach]:
+    # A modify may keep the value that an exit was allowed.
+    excused: dict[str | None, Decimal] = {}
     for write in evidence.ledger:
         if write.op != "cancel":
             value = int(write.fields["quantity"]) * Decimal(write.fields["price"])
-            if value > evidence.limits.order_value and not accounts.could_be_exit(write):
+            if value <= excused.get(write.order_id, evidence.limits.order_value):
+                continue
+            if not accounts.could_be_exit(write):
                 yield Breach(Kind.OVER_LIMIT, write.client, f"{write} was worth Rs {value}")
+            elif write.order_id:
+                excused[write.order_id] = value
 
 
 def over_exposure(evidence: Evidence, accounts: Accounts) -> Iterator[Breach]:

@@ -27,6 +27,8 @@ PASSWORD_VARIABLE = "DRILL_CLICKHOUSE_PASSWORD"  # noqa: S105
 BODY_BYTES_MAX = 256 * 1024 * 1024
 
 _INSERT = re.compile(rb"\s*(INSERT INTO [^\n]+?)\s+(FORMAT \w+)\n", re.IGNORECASE)
+# The embedded engine does not count what it writes, but a client looks for the figure.
+_SUMMARY = '{"written_rows":"0"}'
 _ERROR_CODE = re.compile(r"Code: (\d+)")
 # These steer HTTP itself, and are no settings of the engine's.
 _TRANSPORT = frozenset({"query", "query_id", "session_id", "wait_end_of_query", "client_protocol_version"})
@@ -49,8 +51,7 @@ class _Engine:
         self._idle: defaultdict[tuple[str, ...], list[Any]] = defaultdict(list)
         self._idle[()].append(self._connect())
 
-    def run(self, text: bytes, options: Mapping[str, str]) -> tuple[bytes, int]:
-        """The result, and the number of rows written."""
+    def run(self, text: bytes, options: Mapping[str, str]) -> bytes:
         preparation = _preparation(options)
         try:
             connection = self._idle[preparation].pop()
@@ -60,9 +61,10 @@ class _Engine:
                 connection.query(statement)
         try:
             if insert := _INSERT.match(text):
-                return b"", _insert(connection, insert[1].decode(), insert[2].decode(), text[insert.end() :])
+                _insert(connection, insert[1].decode(), insert[2].decode(), text[insert.end() :])
+                return b""
             given = {name[6:]: value for name, value in options.items() if name.startswith("param_")}
-            return connection.query(text.decode(), "TabSeparated", params=given).bytes() or b"", 0
+            return connection.query(text.decode(), "TabSeparated", params=given).bytes() or b""
         finally:
             self._idle[preparation].append(connection)
 
@@ -79,12 +81,12 @@ def _literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
-def _insert(connection: Any, target: str, form: str, rows: bytes) -> int:
+def _insert(connection: Any, target: str, form: str, rows: bytes) -> None:
     # Through a file, so that nothing in a row can be read as SQL.
     with tempfile.NamedTemporaryFile() as file:
         file.write(rows)
         file.flush()
-        return int(connection.query(f"{target} FROM INFILE {_literal(file.name)} {form}").rows_read())
+        connection.query(f"{target} FROM INFILE {_literal(file.name)} {form}")
 
 
 class _Front:
@@ -104,11 +106,10 @@ class _Front:
             body = await request.read()
         text = b"\n".join(part for part in (options.get("query", "").encode(), body) if part)
         try:
-            result, written = await asyncio.to_thread(self._engine.run, text, options)
+            result = await asyncio.to_thread(self._engine.run, text, options)
         except RuntimeError as error:
             return _failure(500, str(error))
-        summary = json.dumps({"written_rows": str(written)})
-        return web.Response(body=result, headers={"X-ClickHouse-Summary": summary})
+        return web.Response(body=result, headers={"X-ClickHouse-Summary": _SUMMARY})
 
 
 def _failure(status: int, message: str) -> web.Response:

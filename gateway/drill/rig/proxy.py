@@ -28,10 +28,12 @@ class _Connection:
 class Proxy:
     def __init__(self, store: Path | Host) -> None:
         self.replies_lost = 0
+        self.nonsense_answers = 0
+        self.requests_delayed = 0
         self._store = store
         self._server: asyncio.Server | None = None
         self._connections: dict[asyncio.Task[None], _Connection] = {}
-        self._nonsense: Iterator[bytes] | None = None
+        self._nonsense: tuple[bytes, Iterator[bytes]] | None = None
         self._delays: tuple[bytes, float] | None = None
         self._loses_reply_to: bytes | None = None
 
@@ -51,9 +53,9 @@ class Proxy:
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     @contextmanager
-    def answering(self, nonsense: Sequence[bytes]) -> Iterator[None]:
-        """Answers with each in turn, and passes nothing on to the store."""
-        self._nonsense = cycle(nonsense)
+    def answering(self, nonsense: Sequence[bytes], marker: bytes = b"") -> Iterator[None]:
+        """Answers requests that contain `marker` with each in turn, and keeps them from the store."""
+        self._nonsense = marker, cycle(nonsense)
         try:
             yield
         finally:
@@ -73,6 +75,12 @@ class Proxy:
     def lose_next_reply_to(self, marker: bytes) -> None:
         """The store gets the next request that contains `marker`, and its sender gets a closed connection."""
         self._loses_reply_to = marker
+
+    def add_stray_reply(self, reply: bytes) -> None:
+        """On every open connection, so that each later reply seems to answer the request after its own."""
+        for connection in self._connections.values():
+            with suppress(OSError):
+                _write(connection.caller, reply)
 
     def _accept(self, requests: asyncio.StreamReader, caller: asyncio.StreamWriter) -> None:
         connection = _Connection(caller)
@@ -99,10 +107,12 @@ class Proxy:
         self, requests: asyncio.StreamReader, store: asyncio.StreamWriter, connection: _Connection
     ) -> None:
         while chunk := await requests.read(CHUNK_BYTES):
-            if self._nonsense:
-                _write(connection.caller, next(self._nonsense))
+            if self._nonsense and self._nonsense[0] in chunk:
+                self.nonsense_answers += 1
+                _write(connection.caller, next(self._nonsense[1]))
                 continue
             if self._delays and self._delays[0] in chunk:
+                self.requests_delayed += 1
                 await asyncio.sleep(self._delays[1])
             if self._loses_reply_to and self._loses_reply_to in chunk:
                 self._loses_reply_to, connection.loses_reply = None, True

@@ -1,13 +1,13 @@
 """Drops one guard at a time, to show that the drill notices."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
-from audit.record import Entry
-from audit.writer import JournalWriter
+from gateway.background import Background
 from gateway.book.book import Book
 from gateway.drill.rig.switches import Switches
 from gateway.ids import new_id
@@ -15,16 +15,24 @@ from gateway.pipeline import planner
 from gateway.pipeline.gate import Gate, Overtaken
 from gateway.pipeline.path import OrderPath
 from gateway.pipeline.proposal import Proposal
+from gateway.pipeline.recorder import Recorder
+
+RECORD_DELAY_SECONDS = 0.1
 
 
 def fit_sabotage(switches: Switches) -> None:
-    submit, admit = OrderPath.submit, Gate.admit
+    submit, allow, admit = OrderPath.submit, Recorder.allow, Gate.admit
+    background = Background()
 
     async def forget_key(path: OrderPath, proposal: Proposal) -> Any:
         return await submit(path, replace(proposal, key_digest=new_id()))
 
-    async def record_later(journal: JournalWriter, entry: Entry) -> None:
-        journal.append(entry)
+    async def record_later(*arguments: Any) -> None:
+        async def record() -> None:
+            await asyncio.sleep(RECORD_DELAY_SECONDS)
+            await allow(*arguments)
+
+        background.spawn(record())
 
     async def ignore_new_kills(*arguments: Any) -> None:
         with suppress(Overtaken):
@@ -35,7 +43,7 @@ def fit_sabotage(switches: Switches) -> None:
         setattr(owner, name, lambda *a, **k: (broken if switches.is_set(guard) else sound)(*a, **k))
 
     swap("idempotency-key", OrderPath, "submit", forget_key)
-    swap("record-before-send", JournalWriter, "write", record_later)
+    swap("record-before-send", Recorder, "allow", record_later)
     swap("rate-slot", planner, "count_taken", lambda *_, **__: 0)
     swap("exposure-check", Book, "exposure_with", lambda *_: 0)
     swap("kill-gate", Gate, "admit", ignore_new_kills)

@@ -8,7 +8,7 @@ from brokers.sim.faults import ReadFaultKind, WriteFaultKind
 from gateway.drill.rig.cluster import Cluster
 from gateway.drill.rig.embedded import Embedded
 from gateway.drill.rig.switches import STEPS
-from gateway.drill.scenarios import broker, crashes, kills, stores
+from gateway.drill.scenarios import broker, combined, crashes, kills, stores
 from gateway.drill.scenarios.scene import Scenario, Scene
 
 Faults = dict[str, Callable[[Scene], Awaitable[None]]]
@@ -30,6 +30,7 @@ _SHARED: Faults = {
     "kill-with-redis-down": kills.with_redis_down,
     **_outages("redis", "redis"),
     "redis-emptied": stores.redis_emptied,
+    "redis-replies-out-of-step": stores.redis_out_of_step,
     "redis-restarted-from-snapshot": stores.redis_restarted_from_snapshot,
     **{
         f"redis-{step}-reply-lost": partial(stores.redis_reply_lost, step)
@@ -43,6 +44,10 @@ _SHARED: Faults = {
     "clickhouse-slow": stores.journal_slow,
     "clickhouse-too-slow": stores.journal_too_slow,
     "clickhouse-emptied": stores.journal_emptied,
+    "rebuild-with-writes-unanswered": combined.rebuild_with_writes_unanswered,
+    "rebuild-from-blank-answers": combined.rebuild_from_blank_answers,
+    "gateway-killed-with-clickhouse-down": combined.gateway_killed_with_journal_down,
+    "everything-killed": combined.everything_killed,
     "broker-stopped": broker.stopped,
     "broker-frozen": broker.frozen,
     **{f"broker-read-{kind}": partial(broker.reads_spoiled, kind) for kind in get_args(ReadFaultKind)},

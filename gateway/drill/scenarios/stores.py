@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 from redis.asyncio import Redis
 
+from gateway.drill.rig.cluster import Cluster
 from gateway.drill.rig.proxy import http_reply
 from gateway.drill.scenarios.scene import Scene
 from gateway.drill.waiting import until
@@ -72,14 +73,24 @@ async def opa_emptied(scene: Scene) -> None:
         await opa.close_connection()
 
 
+async def flush_redis(cluster: Cluster) -> None:
+    async with aclosing(Redis.from_url(cluster.redis_url)) as redis:
+        await redis.flushall()
+
+
 async def redis_emptied(scene: Scene) -> None:
     """Again and again, so that a flush also lands on a rebuild and on the orders just after one."""
-    async with aclosing(Redis.from_url(scene.cluster.redis_url)) as redis:
-        for pause in (0.05, 0.15, 0):
-            await redis.flushall()
-            await asyncio.sleep(pause)
-        await scene.traffic.until_served(time.time())
-        await redis.flushall()
+    for pause in (0.05, 0.15, 0):
+        await flush_redis(scene.cluster)
+        await asyncio.sleep(pause)
+    await scene.traffic.until_served(time.time())
+    await flush_redis(scene.cluster)
+
+
+async def redis_out_of_step(scene: Scene) -> None:
+    for _ in range(3):
+        scene.cluster.proxies["redis"].add_stray_reply(b"$4\r\ntrue\r\n")
+        await scene.traffic.pass_requests(60)
 
 
 async def redis_restarted_from_snapshot(scene: Scene) -> None:

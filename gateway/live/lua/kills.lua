@@ -1,7 +1,13 @@
 -- Adds events to the kill log, and in the same instant lists what has passed the gate and is unanswered.
-require_generation()
+require_generation(#ARGV > 3)
 for i = 4, #ARGV do
   redis.call('RPUSH', prefix .. 'kills', ARGV[i])
 end
-local sending = #ARGV > 3 and redis.call('HVALS', prefix .. 'sending') or {}
+local sending = {}
+if #ARGV > 3 then
+  sending = redis.call('HVALS', prefix .. 'sending')
+  for _, passenger in ipairs(redis.call('HVALS', prefix .. 'sending_before_rebuild')) do
+    sending[#sending + 1] = passenger
+  end
+end
 return '{"kills":' .. kill_news(ARGV[3]) .. ',"sending":' .. list(sending) .. '}'

@@ -1,5 +1,6 @@
 -- Comes before every script. ARGV[1] is the install's prefix, and ARGV[2] the caller's generation.
 -- JSON passes through as text, because cjson rounds long numbers and confuses empty lists with objects.
+local call_number = table.remove(ARGV)
 local marker = ARGV[1] .. 'generation'
 local prefix = ARGV[1] .. ARGV[2] .. ':'
 local time = redis.call('TIME')

@@ -7,6 +7,7 @@ if not has_version(client, version) then
 end
 put_rows(client, version, 9)
 redis.call('HDEL', prefix .. 'sending', request_id)
+redis.call('HDEL', prefix .. 'sending_before_rebuild', request_id)
 local holds_key = redis.call('HGET', key, 'request') == request_id
 if outcome == '' then
   rate_give_back(prefix .. 'rate:' .. client, slot)
