@@ -1,0 +1,41 @@
+"""A drill that cannot fail proves nothing, so each guard is dropped in turn."""
+
+import json
+from functools import partial
+
+from gateway.drill import command
+from gateway.drill.rig.cluster import Cluster
+from gateway.drill.rig.switches import GUARDS
+from gateway.drill.scenarios import kills
+from gateway.drill.scenarios.scene import Scenario
+
+BREACH_WITHOUT = {
+    "idempotency-key": "duplicate",
+    "record-before-send": "unrecorded",
+    "rate-slot": "over_rate",
+    "exposure-check": "over_limit",
+    "kill-gate": "past_kill",
+}
+
+
+async def without(guard, scene):
+    for node in scene.rig.nodes:
+        node.switches.set(guard)
+    if guard == "kill-gate":
+        await kills.with_orders_at_the_gate(scene)
+    else:
+        await scene.traffic.pass_requests(300)
+    for node in scene.rig.nodes:
+        node.switches.clear(guard)
+
+
+def test_the_drill_fails_and_names_the_breach_for_each_guard_that_is_dropped(monkeypatch, capsys):
+    scenarios = [Scenario(guard, Cluster, partial(without, guard)) for guard in GUARDS]
+    monkeypatch.setattr(command, "choose", lambda **_: scenarios)
+
+    code = command.run_drill(short=False, only=[], seed=1, as_json=True)
+
+    report = json.loads(capsys.readouterr().out)
+    found = {each["name"]: {breach["kind"] for breach in each["breaches"]} for each in report["scenarios"]}
+    assert (code, report["passed"]) == (1, False)
+    assert found == {guard: {kind} for guard, kind in BREACH_WITHOUT.items()}
