@@ -45,6 +45,7 @@ async def test_no_second_holds_more_than_ten_of_a_clients_requests(new_account, 
     for account in accounts:
         ledger = await account.ledger()
         assert len(ledger) > 10 >= busiest_second(ledger)
+    assert {"NSE", "NFO"} <= {entry["fields"].get("exchange") for entry in await inside.calls.sim("ledger")}
 
 
 async def test_a_full_window_stops_that_client_alone_in_every_segment(account, new_account):

@@ -89,9 +89,11 @@ async def trade(account):
 async def test_while_the_journal_fails_nothing_is_sent_and_afterwards_nothing_is_missing(inside):
     gateway, account = inside.gateway, Account(inside.calls, 1)
     resting = await account.submit(place())
+    # Reading a decision stores all that waits, which leaves the next allow an insert of its own.
+    await inside.decision(resting["decision_id"])
     denied, traffic = [], []
     # The first is room for an insert's temporary file but not for its part, and the second for neither.
-    for size in (4_000, 0):
+    for size in (6_000, 0):
         with files_limited_to(gateway, size):
             for sir in (
                 place(quantity=7),
@@ -99,7 +101,8 @@ async def test_while_the_journal_fails_nothing_is_sent_and_afterwards_nothing_is
                 cancel(resting["order_id"]),
             ):
                 denied.append(await asyncio.wait_for(account.send(sir), 3))
-                assert (denied[-1].http, denied[-1].body["reasons"][0]["observed"]) == (503, "journal")
+                assert denied[-1].http == 503
+                assert denied[-1].body["reasons"][0]["observed"] == "journal"
             assert (await inside.readiness()).body["parts"]["journal"] != "ok"
         await inside.until_ready()
         traffic += [asyncio.create_task(trade(Account(inside.calls, number))) for number in range(2, 9)]
