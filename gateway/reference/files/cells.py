@@ -19,9 +19,11 @@ _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE]-\d{1,2})?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?", re.ASCII)
 _GROUPED_BY_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _SHORTENED = re.compile(r"-?\d(\.\d+)?[eE]\+\d+")
+# With a typographic minus, or in brackets as accountants write it.
+_NEGATIVE = re.compile(r"^(?:\u2212(.+)|\((.+)\))$")
 _RUPEE_SIGN = re.compile(r"^(₹|Rs\.?|INR)\s*", re.IGNORECASE)
-_LISTED_SYMBOL = re.compile(r"[A-Z0-9][A-Z0-9&._*$#-]{0,39}")
-_BROKER_SYMBOL = re.compile(r"(?![='#])[ !#-~]{1,80}")
+_LISTED_SYMBOL = re.compile(r"[A-Z0-9][A-Z0-9&._*$#-]{0,39}(?<!\.)")
+_BROKER_SYMBOL = re.compile(r"(?![='#*<])[ !#-~]{1,80}")
 _SERIES = re.compile(r"[A-Z0-9]{1,3}")
 _ISIN = re.compile(r"[A-Z0-9]{12}")
 
@@ -37,6 +39,7 @@ def text(cell: str) -> str:
 
 
 def number(cell: str) -> Decimal:
+    cell = _NEGATIVE.sub(r"-\1\2", cell)
     if not (_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell)):
         _refuse_if_shortened(cell)
         raise BadValue("is not a number; write it like 1234.5, with a point for decimals")

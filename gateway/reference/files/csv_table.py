@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from operator import itemgetter
 
-from gateway.reference.files import limits
+from gateway.reference.files import decimal_commas, limits
 from gateway.reference.files.lines import Lines
 from gateway.reference.files.table import Table
 
@@ -53,13 +53,14 @@ class CsvTable(Table):
     def allow_short_rows(self, width_min: int) -> None:
         self._width_min = width_min
 
-    def take_header_row(self, *labels: str) -> list[str]:
-        """If the next row starts with one of the labels, it is more header: return its other cells."""
+    def take_header_row(self, *labels: str, column: str) -> str:
+        """If the next row starts with one of the labels, it is more header: return its cell in that column."""
         for line, cells in islice(self._rows(), 1):
             if _key(cells[0]) in labels:
                 self._rows_start_after = self._line = line
-                return [cell.strip() for cell in cells[1:]]
-        return []
+                at = self._position(column)
+                return cells[at].strip() if at < len(cells) else ""
+        return ""
 
     def _cells(self, names: Sequence[str]) -> Iterator[Sequence[str]]:
         self._check_titles()
@@ -67,8 +68,13 @@ class CsvTable(Table):
         # A column that the file lacks is read from a blank cell added to each row.
         pick = itemgetter(*map(self._position, names), width)
         has_unnamed_end = not self._keys[-1]
+        has_decimal_commas = self._separator != "," and decimal_commas.are_used(
+            row for _, row in self._rows()
+        )
         for line, cells in self._rows():
             self._line = line
+            if has_decimal_commas:
+                cells = decimal_commas.to_points(cells)
             if len(cells) != width or has_unnamed_end:
                 cells = self._fit(cells)
             cells.append("")

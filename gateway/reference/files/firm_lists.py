@@ -25,7 +25,11 @@ def read_deltas(table: CsvTable) -> Parsed:
 
 def read_market_wide_limits(table: CsvTable) -> Parsed:
     rows = table.read({"symbol": cells.symbol, "mwpl": cells.positive_count}, MarketWideLimit)
-    return Parsed("mwpl", list(table.distinct(rows, attrgetter("underlying"))), table.rows_read)
+    records = list(table.distinct(rows, attrgetter("underlying")))
+    # TOTAL is also a real symbol, so only the sum gives it away.
+    if records and records[-1] == MarketWideLimit("TOTAL", sum(row.shares for row in records[:-1])):
+        raise table.refusal("this is a row of totals; remove it")
+    return Parsed("mwpl", records, table.rows_read)
 
 
 def read_contract_sizes(table: CsvTable) -> Parsed:

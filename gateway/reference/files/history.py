@@ -11,6 +11,7 @@ from gateway.reference.files import cells
 from gateway.reference.files.cells import BadValue
 from gateway.reference.files.csv_table import CsvTable
 from gateway.reference.files.dates import Dates
+from gateway.reference.files.table import quoted
 from gateway.reference.records import Bar, Parsed
 
 # In order of preference. Yahoo's three-row header has "Price" above the times.
@@ -27,7 +28,8 @@ _TimedBar: TypeAlias = tuple[tuple[str, datetime], Bar]
 
 
 def read(table: CsvTable) -> Parsed:
-    ticker = _ticker(table)
+    close_column = table.first_of(*CLOSES)
+    ticker = _ticker(table, close_column)
     moment_column = table.first_of(*MOMENTS)
 
     def build(symbol: str, day: datetime, clock: timedelta, close: Money, volume: int | None) -> _TimedBar:
@@ -39,7 +41,7 @@ def read(table: CsvTable) -> Parsed:
         symbol_column: _symbol if table.has(symbol_column) else lambda _: ticker,
         moment_column: table.dates(moment_column).moment,
         "time": _since_midnight if table.has("time") and moment_column == "date" else lambda _: timedelta(),
-        table.first_of(*CLOSES): cells.positive_price,
+        close_column: cells.positive_price,
         volume_column: cells.count if table.has(volume_column) else lambda _: None,
     }
     bars, notes = _in_order_of_time(table, table.read(columns, build))
@@ -68,15 +70,13 @@ def _in_order_of_time(table: CsvTable, timed: Iterable[_TimedBar]) -> tuple[list
     return [kept[key] for key in sorted(kept)], notes
 
 
-def _ticker(table: CsvTable) -> str:
-    tickers = set(filter(None, table.take_header_row("ticker")))
-    if len(tickers) > 1:
-        raise table.refusal("the columns are for several tickers; save one ticker to a file")
+def _ticker(table: CsvTable, close_column: str) -> str:
+    cell = table.take_header_row("ticker", column=close_column)
     try:
-        ticker = _symbol(tickers.pop()) if tickers else ""
+        ticker = _symbol(cell) if cell else ""
     except BadValue as error:
-        raise table.refusal(f"the ticker {error}") from None
-    table.take_header_row("date", "datetime")
+        raise table.refusal(f"the ticker {quoted(cell)} {error}") from None
+    table.take_header_row("date", "datetime", column=close_column)
     return ticker
 
 

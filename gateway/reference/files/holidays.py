@@ -21,6 +21,7 @@ _NSE_SEGMENTS: dict[str, Segment] = {
     "COM": "commodity",
 }
 _segment = cells.one_of({name.upper(): name for name in _NSE_SEGMENTS.values()} | _NSE_SEGMENTS)
+_description = cells.blank_as("", cells.text)
 _is_closed = cells.one_of({"": True, "CLOSED": True, "OPEN": False})
 _closed_sessions = cells.one_of(
     {"": (True, True), "FULL": (True, True), "MORNING": (True, False), "EVENING": (False, True)}
@@ -35,7 +36,7 @@ def read_csv(table: CsvTable) -> Parsed:
         "segment": _segment,
         "date": table.dates("date").day,
         "session": _closed_sessions,
-        "description": cells.text,
+        "description": _description,
     }
     return Parsed("holidays", _one_a_day(table, table.read(columns, build)), table.rows_read)
 
@@ -68,7 +69,7 @@ def _read_segment(table: JsonTable, segment: Segment) -> list[Holiday]:
         "tradingDate": table.dates("tradingDate").day,
         "morning_session": _is_closed,
         "evening_session": _is_closed,
-        "description": cells.text,
+        "description": _description,
     }
     return _one_a_day(table, table.read(columns, partial(_holiday, segment)))
 

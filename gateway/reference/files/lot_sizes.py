@@ -46,7 +46,7 @@ def read(table: CsvTable) -> Parsed:
                 sizes[month] = read_lot(lot)
             except BadValue as error:
                 raise BadValue(f"{heading} {quoted(lot)} {error}") from None
-        return LotSizes(symbol, {month: size for month, size in sizes.items() if size})
+        return LotSizes(symbol, {month: size for month, size in sorted(sizes.items()) if size})
 
     rows = table.read({"symbol": cells.symbol} | dict.fromkeys(headings, str), build)
     records = list(table.distinct(rows, attrgetter("underlying")))

@@ -8,8 +8,8 @@ from gateway.reference.files.cells import BadValue
 from gateway.reference.files.csv_table import CsvTable
 from gateway.reference.records import FreezeLimit, Parsed, PriceBand, Sector, Security
 
-_STAGE = re.compile(r"(?:STAGE)?[-\s]*(\w+)")
-_GSM = re.compile(r"GSM[-\s]*(?:STAGE)?[-\s]*(\w*)")
+_STAGE = re.compile(r"(?:STAGE\W*)?(\w+)")
+_GSM = re.compile(r"GSM\W*(?:STAGE)?\W*(\w*)")
 _ROMAN_STAGES = ("0", "I", "II", "III", "IV", "V", "VI")
 _STAGES = {spelt: stage for stage, roman in enumerate(_ROMAN_STAGES) for spelt in (roman, str(stage))}
 _SYMBOL_AND_SERIES = attrgetter("symbol", "series")

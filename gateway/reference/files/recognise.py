@@ -45,7 +45,7 @@ def read_file(content: bytes, name: str) -> Parsed:
     try:
         parsed = _read(unpack(content).removeprefix(codecs.BOM_UTF8))
         if not parsed.records and parsed.kind not in ("ban_list", "asm_list"):
-            raise Unreadable(f"it looks like {parsed.kind}, but has no rows that Pehra can use")
+            raise Unreadable(f"the file looks like {parsed.kind}, but has no rows that Pehra can use")
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from None
     return parsed

@@ -81,6 +81,8 @@ def derivative(
         raise BadValue(f"{symbol} is a derivative, but {exchange} is a cash market")
     if not expiry:
         raise BadValue(f"{symbol} has no expiry")
+    if not (underlying.isascii() and underlying.isprintable()):
+        raise BadValue(f"the underlying {quoted(underlying)} is not a symbol")
     if kind == "future":
         strike = 0
     elif strike <= 0:
