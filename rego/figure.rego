@@ -22,6 +22,11 @@ is_within(value, limit) if {
 	value <= limit
 }
 
+is_below(value, limit) if {
+	is_within(value, limit)
+	value < limit
+}
+
 is_multiple(value, step) if {
 	is_positive(value)
 	is_positive(step)

@@ -2,7 +2,8 @@
 # title: The decision
 # description: >-
 #   Allows a request only if every required control positively passes or declares itself not applicable.
-#   A control that is undefined, absent or says anything else has failed.
+#   The outcome `warn` is a pass with a warning. A control that is undefined, absent or says anything else
+#   has failed.
 package pehra.main
 
 import data.pehra.request
@@ -16,34 +17,65 @@ required := [
 	"order_known",
 	"order_open",
 	"order_settled",
+	"modify_count",
 	"instrument_known",
+	"master_current",
 	"instrument_permitted",
+	"not_expired",
 	"segment_activated",
 	"product_allowed",
 	"market_open",
+	"after_market",
+	"intraday_cutoff",
+	"market_order",
+	"option_stop",
+	"commodity_ioc",
 	"fresh_price",
 	"price_collar",
+	"price_band",
+	"price_protection",
 	"tick_size",
 	"lot_size",
+	"freeze",
 	"stop_price",
+	"intraday_allowed",
+	"gsm_buy",
+	"delivery_sale",
+	"self_trade",
+	"order_quantity",
 	"order_cap",
+	"open_value",
 	"exposure",
+	"security_value",
+	"trading_limit",
+	"turnover",
+	"position_limit",
+	"firm_exposure",
+	"firm_security",
+	"margin",
 	"book_fresh",
 	"book_agrees",
 	"no_duplicate",
 	"ban_list",
+	"value_at_risk",
+	"shortfall",
+	"sector",
+	"vix",
+	"discipline",
 	"algo_id",
 	"order_rate",
+	"broker_quota",
 ]
 
 # METADATA
 # description: The verdict. It accounts for every control, so that the gateway can check it for sense.
 # entrypoint: true
 decision := {
-	"allow": (count(_passed) + count(_skipped)) == count(required),
-	"passed": count(_passed),
+	"allow": _satisfied_count == count(required),
+	"passed": count(_passed) + count(_warned),
 	"skipped": _skipped,
 	"failed": _failed,
+	"warned": _warned,
 }
 
 _outcomes[name] := data.pehra.controls[name].outcome if {
@@ -55,16 +87,20 @@ _passed := [name | some name, "pass" in _outcomes]
 
 _skipped := [name | some name, "not_applicable" in _outcomes]
 
+_warned[name] := _evidence(name) if some name, "warn" in _outcomes
+
+_satisfied_count := (count(_passed) + count(_skipped)) + count(_warned)
+
 _failed := {} if {
-	count(_passed) + count(_skipped) == count(required)
+	_satisfied_count == count(required)
 } else := {name: _evidence(name) |
 	some name in required
 	not _satisfied(name)
 }
 
-_satisfied(name) if _outcomes[name] in {"pass", "not_applicable"}
+_satisfied(name) if _outcomes[name] in {"pass", "warn", "not_applicable"}
 
-# Evidence only explains a failure. Null says that the facts were too incomplete even for that.
+# Evidence only explains a failure or a warning. Null says that the facts were too incomplete even for that.
 default _evidence(_) := null
 
 _evidence(name) := data.pehra.controls[name].evidence if request.is_known

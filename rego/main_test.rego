@@ -8,6 +8,7 @@ test_sound_requests_are_allowed if {
 		decision := main.decision with input as request
 		decision.allow == true
 		decision.failed == {}
+		decision.warned == {}
 	}
 }
 
@@ -19,7 +20,7 @@ test_every_failing_control_is_listed_with_its_evidence if {
 }
 
 test_a_control_without_its_facts_fails_without_evidence if {
-	main.decision.failed == {"order_rate": null} with input as facts.place({"rate": null})
+	main.decision.failed == {"order_rate": null} with input as facts.place({"limits": {"orders_per_second": null}})
 }
 
 test_an_unknown_operation_fails_every_control if {
@@ -42,4 +43,18 @@ test_a_required_control_that_is_absent_fails if {
 
 	decision.allow == false
 	decision.failed == {"absent": null}
+}
+
+test_a_warning_allows_and_is_listed_with_its_evidence if {
+	decision := main.decision with input as facts.place({"risk": {"vix": 3000}})
+
+	decision.allow == true
+	decision.warned == {"vix": {"observed": 3000, "limit": 2500}}
+}
+
+test_a_warning_is_not_listed_among_the_failures if {
+	decision := main.decision with input as facts.place({"risk": {"vix": 3000}, "rate": {"count": 10}})
+
+	decision.allow == false
+	object.keys(decision.failed) == {"order_rate"}
 }

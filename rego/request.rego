@@ -16,3 +16,26 @@ is_exit if input.order.exit == true
 is_cancel_or_exit if is_cancel
 
 is_cancel_or_exit if is_exit
+
+is_equity if input.instrument.kind == "equity"
+
+is_option if input.instrument.kind in {"call", "put"}
+
+is_derivative if input.instrument.kind in {"future", "call", "put"}
+
+is_currency_or_commodity if input.instrument.segment in {"currency", "commodity"}
+
+is_stock_derivative if {
+	input.instrument.segment == "derivatives"
+	input.instrument.index == false
+}
+
+is_index_derivative if {
+	input.instrument.segment == "derivatives"
+	input.instrument.index == true
+}
+
+has_registered_algo if {
+	input.algo.entry.permitted == true
+	input.algo.entry.valid == true
+}

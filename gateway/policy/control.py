@@ -1,10 +1,10 @@
 """What a control says about itself in its METADATA block."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
-Unit: TypeAlias = Literal["money", "count", "ms", "time", "bps", "text"]
+Unit: TypeAlias = Literal["money", "count", "ms", "time", "bps", "hundredths", "shares", "text"]
 Confidence: TypeAlias = Literal["primary", "corroborated", "secondary", "unverified", "design"]
 
 
@@ -31,3 +31,11 @@ class Control(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     message: str
     remedy: str
     cases: dict[str, Case] = {}
+    # Which of NSE's 16 compulsory pre-trade checks it carries out.
+    nse_checks: tuple[Annotated[int, msgspec.Meta(ge=1, le=16)], ...] = ()
+
+
+def read_control(name: str, metadata: dict[str, Any]) -> Control:
+    """Raises `msgspec.ValidationError`."""
+    heading = {"name": name, "title": metadata.get("title"), "description": metadata.get("description")}
+    return msgspec.convert(metadata.get("custom", {}) | heading, Control)

@@ -12,8 +12,11 @@ from pathlib import Path
 import msgspec
 
 from gateway.errors import CannotStart
-from gateway.policy.compiler import Build, cached_build
-from gateway.policy.control import Control
+from gateway.policy.compiler import Build, build_shipped, cached_build
+from gateway.policy.control import Control, read_control
+from gateway.policy.firm_build import build_firm
+from gateway.policy.firm_workshop import FIRM_FOLDER
+from gateway.policy.reasons import FIRM_CONTROLS_FAILED
 
 STAMP_FILE = "stamp.rego"
 
@@ -24,6 +27,13 @@ class Pack:
     sources: dict[str, str] = field(repr=False)
     controls: tuple[Control, ...] = field(repr=False)
     wasm: bytes = field(repr=False)
+    # A pack with a firm's controls is two that are compiled and judged apart. `wasm` is the shipped one's.
+    base: "Pack | None" = field(default=None, repr=False)
+    firm: "Pack | None" = field(default=None, repr=False)
+
+    @property
+    def shipped(self) -> "Pack":
+        return self.base or self
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -35,21 +45,38 @@ class Pack:
 
     @cached_property
     def _statuses(self) -> dict[str, int]:
-        return {control.code: control.http_status for control in self.controls}
+        return {FIRM_CONTROLS_FAILED.code: 403} | {
+            control.code: control.http_status for control in self.controls
+        }
 
 
 def load_pack(opa: Path, cache_dir: Path) -> Pack:
     """The pack that ships with Pehra."""
-    return build_pack(dict(_read_sources(files("rego"))), opa, cache_dir)
+    return build_pack(shipped_sources(), opa, cache_dir)
+
+
+def shipped_sources() -> dict[str, str]:
+    return dict(_read_sources(files("rego")))
 
 
 def build_pack(sources: dict[str, str], opa: Path, cache_dir: Path) -> Pack:
+    """The inverse of `Pack.sources`, in which a firm's own files are under `firm/`."""
     if STAMP_FILE in sources:
         raise CannotStart(f"The name {STAMP_FILE} is reserved. Rename that file of the policy pack.")
     revision = _digest(sources)
     modules = with_stamp(sources, revision)
-    build = cached_build(opa, modules, cache_dir / "policy" / f"{_digest(modules)}.build")
-    return Pack(revision, sources, _controls(build), build.wasm)
+    cache_file = cache_dir / "policy" / f"{_digest(modules)}.build"
+    own = {name: source for name, source in sources.items() if name.startswith(FIRM_FOLDER)}
+    if not own:
+        build = cached_build(cache_file, lambda: build_shipped(opa, modules))
+        return Pack(revision, sources, _controls(build), build.wasm)
+
+    base = build_pack({name: sources[name] for name in sources if name not in own}, opa, cache_dir)
+    build = cached_build(
+        cache_file, lambda: build_firm(opa, sources, base.controls, with_stamp({}, revision))
+    )
+    firm = Pack(revision, own, _controls(build), build.wasm)
+    return Pack(revision, sources, base.controls + firm.controls, base.wasm, base, firm)
 
 
 def with_stamp(sources: dict[str, str], revision: str) -> dict[str, str]:
@@ -88,9 +115,7 @@ def _controls(build: Build) -> tuple[Control, ...]:
 
 
 def _control(name: str, build: Build) -> Control:
-    metadata = build.metadata[name]
-    heading = {"name": name, "title": metadata.get("title"), "description": metadata.get("description")}
     try:
-        return msgspec.convert(metadata.get("custom", {}) | heading, Control)
+        return read_control(name, build.metadata[name])
     except msgspec.ValidationError as error:
         raise CannotStart(f"The METADATA of control {name} is not valid: {error}") from error

@@ -2,7 +2,7 @@
 
 Packages are uploaded under a root named for the revision, so gateways on different revisions can share a
 server. An edit made on the server is undone by the next `maintain`, and decides orders until then: let no
-one but the gateway write to it.
+one but the gateway write to it. A firm's own controls are never uploaded: `firm_judge` runs them.
 """
 
 import re
@@ -12,6 +12,7 @@ import msgspec
 from gateway.errors import Unavailable
 from gateway.policy.compiler import ENTRYPOINT
 from gateway.policy.engine import probe
+from gateway.policy.firm_judge import FirmJudge
 from gateway.policy.opa_api import OpaApi
 from gateway.policy.pack import STAMP_FILE, Pack, with_stamp
 from gateway.policy.verdict import Evaluation, Verdict, read_verdict
@@ -23,7 +24,8 @@ _decode_evaluation = msgspec.json.Decoder(Evaluation).decode
 class ServerEngine:
     def __init__(self, pack: Pack, url: str) -> None:
         self.problem: str | None = "the server has not been checked yet"
-        self._pack = pack
+        self._firm = FirmJudge(pack)
+        self._pack = pack = pack.shipped
         self._api = OpaApi(url)
         self._root = f"pehra_{pack.revision[:16]}"
         self._entrypoint = ENTRYPOINT.replace("pehra", self._root, 1)
@@ -36,10 +38,11 @@ class ServerEngine:
         if self.problem is not None:
             raise Unavailable("policy", self.problem)
         try:
-            return await self._ask(facts)
+            verdict = await self._ask(facts)
         except Unavailable as failure:
             self.problem = failure.detail
             raise
+        return self._firm.tighten(verdict, facts)
 
     async def maintain(self) -> None:
         try:

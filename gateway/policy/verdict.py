@@ -16,6 +16,8 @@ class Verdict(msgspec.Struct, frozen=True):
     # Both are in pack order. A control that is in neither has passed.
     reasons: tuple[Reason, ...]
     skipped: list[str]
+    # From controls that passed but have something to say. A denial can have them too.
+    warnings: tuple[Reason, ...] = ()
 
 
 class Decision(msgspec.Struct, forbid_unknown_fields=True):
@@ -23,6 +25,8 @@ class Decision(msgspec.Struct, forbid_unknown_fields=True):
     passed: int
     skipped: set[str]
     failed: dict[str, dict[str, Any] | None]
+    # These are counted in `passed`.
+    warned: dict[str, dict[str, Any] | None] = {}
 
 
 class Answer(msgspec.Struct, forbid_unknown_fields=True):
@@ -47,24 +51,27 @@ def read_verdict(pack: Pack, evaluation: Evaluation, facts: bytes) -> Verdict:
     skipped = [name for name in pack.names if name in decision.skipped]
     if decision.allow == bool(decision.failed):
         raise Unavailable("policy", "the verdict contradicts its reasons")
-    reasons = () if decision.allow else _reasons(pack, decision, facts)
+    reasons, warnings = _worded(pack, decision, facts) if decision.failed or decision.warned else ((), ())
     if (
         len(skipped) != len(decision.skipped)
         or len(reasons) != len(decision.failed)
+        or len(warnings) != len(decision.warned)
         or not decision.skipped.isdisjoint(decision.failed)
+        or any(name in decision.failed or name in decision.skipped for name in decision.warned)
         or decision.passed + len(skipped) + len(reasons) != len(pack.names)
     ):
         raise Unavailable("policy", "the answer does not account for each control once")
-    return Verdict(decision.allow, pack.revision, reasons, skipped)
+    return Verdict(decision.allow, pack.revision, reasons, skipped, warnings)
 
 
-def _reasons(pack: Pack, decision: Decision, facts: bytes) -> tuple[Reason, ...]:
+def _worded(pack: Pack, decision: Decision, facts: bytes) -> tuple[tuple[Reason, ...], tuple[Reason, ...]]:
     try:
         decoded_facts = msgspec.json.decode(facts)
     except msgspec.DecodeError:
         raise Unavailable("policy", "the input is not JSON") from None
-    return tuple(
-        explain(control, decision.failed[control.name], decoded_facts)
-        for control in pack.controls
-        if control.name in decision.failed
-    )
+
+    def word(evidence: dict[str, dict[str, Any] | None]) -> tuple[Reason, ...]:
+        named = [control for control in pack.controls if control.name in evidence] if evidence else ()
+        return tuple(explain(control, evidence[control.name], decoded_facts) for control in named)
+
+    return word(decision.failed), word(decision.warned)

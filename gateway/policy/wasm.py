@@ -1,36 +1,24 @@
 """The default engine: the pack compiled to Wasm and run in this process."""
 
-import msgspec
-
 from gateway.errors import CannotStart, Unavailable
 from gateway.policy.engine import probe
+from gateway.policy.firm_judge import FirmJudge
 from gateway.policy.pack import Pack
-from gateway.policy.verdict import Evaluation, Verdict, read_verdict
-from gateway.policy.wasm_instance import WasmFailure, WasmInstance, compile_module
-
-_decode_results = msgspec.json.Decoder(list[Evaluation]).decode
+from gateway.policy.verdict import Verdict
+from gateway.policy.wasm_judge import WasmJudge
 
 
 class WasmEngine:
     def __init__(self, pack: Pack) -> None:
         self.problem: str | None = None
-        self._pack = pack
         try:
-            self._compiled = compile_module(pack.wasm)
-            self._instance: WasmInstance | None = WasmInstance(*self._compiled)
-        except WasmFailure as failure:
-            raise CannotStart(f"The policy pack cannot be loaded: {failure}") from failure
+            self._shipped = WasmJudge(pack.shipped)
+        except Unavailable as failure:
+            raise CannotStart(f"The policy pack cannot be loaded: {failure.detail}") from failure
+        self._firm = FirmJudge(pack)
 
     async def decide(self, facts: bytes) -> Verdict:
-        try:
-            if self._instance is None:
-                self._instance = WasmInstance(*self._compiled)
-            results = _decode_results(self._instance.evaluate(facts))
-        except (WasmFailure, msgspec.DecodeError) as failure:
-            # A call that was cut short may have left the instance's memory in any state.
-            self._instance = None
-            raise Unavailable("policy", str(failure)) from failure
-        return read_verdict(self._pack, results[0] if len(results) == 1 else Evaluation(), facts)
+        return self._firm.tighten(self._shipped.decide(facts), facts)
 
     async def maintain(self) -> None:
         try:
@@ -41,4 +29,4 @@ class WasmEngine:
         self.problem = None
 
     async def close(self) -> None:
-        self._instance = None
+        self._shipped.release()

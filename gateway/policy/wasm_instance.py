@@ -6,6 +6,7 @@ wasmtime's C API. That touches private names, which is why wasmtime is pinned to
 
 import ctypes
 import struct
+from functools import lru_cache
 
 import msgspec
 import wasmtime
@@ -16,6 +17,7 @@ from gateway.policy.compiler import ENTRYPOINT
 INPUT_BYTES_MAX = 1 << 20
 _PAGES_AT_START = 32
 _PAGES_MAX = 2048
+_FUEL_TO_START = 1 << 32
 _ARGUMENT_COUNT = 7
 _SLOT_BYTES = ctypes.sizeof(_ffi.wasmtime_val_raw_t)
 _ARGUMENTS = struct.Struct("<" + f"i{_SLOT_BYTES - 4}x" * _ARGUMENT_COUNT)
@@ -37,8 +39,11 @@ class WasmFailure(Exception):
     """The module could not be loaded, or gave no answer. An instance that raised this is not used again."""
 
 
-def compile_module(wasm: bytes) -> tuple[wasmtime.Engine, wasmtime.Module]:
+# A change of the firm's controls leaves the shipped module as it was.
+@lru_cache(maxsize=4)
+def compile_module(wasm: bytes, *, metered: bool = False) -> tuple[wasmtime.Engine, wasmtime.Module]:
     config = wasmtime.Config()
+    config.consume_fuel = metered
     # An instance keeps the address of its memory.
     config.memory_may_move = False
     engine = wasmtime.Engine(config)
@@ -49,10 +54,13 @@ def compile_module(wasm: bytes) -> tuple[wasmtime.Engine, wasmtime.Module]:
 
 
 class WasmInstance:
-    """Not for use from several threads."""
+    """Not for use from several threads. A metered module needs `fuel`, which each call gets afresh."""
 
-    def __init__(self, engine: wasmtime.Engine, module: wasmtime.Module) -> None:
+    def __init__(self, engine: wasmtime.Engine, module: wasmtime.Module, fuel: int | None = None) -> None:
         self._store = wasmtime.Store(engine)
+        self._fuel = fuel
+        if fuel is not None:
+            self._store.set_fuel(_FUEL_TO_START)
         try:
             self._instantiate(engine, module)
         except (wasmtime.WasmtimeError, wasmtime.Trap) as error:
@@ -66,6 +74,8 @@ class WasmInstance:
         size = len(facts)
         if size > INPUT_BYTES_MAX:
             raise WasmFailure(f"the input is larger than {INPUT_BYTES_MAX} bytes")
+        if self._fuel is not None:
+            self._store.set_fuel(self._fuel)
         ctypes.memmove(self._base + self._input, facts, size)
         # Passing the same heap address each time frees all that the last call allocated.
         _ARGUMENTS.pack_into(

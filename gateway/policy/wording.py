@@ -1,4 +1,4 @@
-"""Words a failed control from its METADATA. Rego cannot, because `sprintf` is not built into Wasm.
+"""Words a control's denial or warning from its METADATA. Rego cannot, because `sprintf` is not built into Wasm.
 
 A template's `{name}` or `{name:unit}` is a key of the control's evidence, or else a path into the input.
 """
@@ -47,7 +47,7 @@ def _explain_evidence(control: Control, evidence: dict[str, Any], facts: object)
         message=_PLACEHOLDER.sub(fill, case.message),
         observed=_for_programs(evidence["observed"], unit) if "observed" in evidence else None,
         limit=_for_programs(evidence["limit"], unit) if "limit" in evidence else None,
-        remedy=case.remedy or control.remedy,
+        remedy=_PLACEHOLDER.sub(fill, case.remedy or control.remedy),
     )
 
 
@@ -82,6 +82,8 @@ def _for_programs(value: object, unit: str) -> str | int:
             return format_money(_integer(value))
         case "time":
             return _moment(value).isoformat(timespec="seconds")
+        case "hundredths" | "shares":
+            return _for_people(value, unit)
         case _:
             return _integer(value)
 
@@ -96,6 +98,10 @@ def _for_people(value: object, unit: str) -> str:
             return f"{_integer(value)} ms"
         case "bps":
             return f"{Decimal(_integer(value)) / 100}%"
+        case "hundredths":
+            return f"{Decimal(_integer(value)).scaleb(-2):f}"
+        case "shares":
+            return f"{Decimal(_integer(value)).scaleb(-4).normalize():f}"
         case _:
             return _text(value)
 

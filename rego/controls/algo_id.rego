@@ -1,27 +1,30 @@
 # METADATA
 # title: Algo ID
 # description: >-
-#   Every request carries the exchange's generic algo ID or one registered to the caller. A modify keeps the
-#   order's ID, and a cancel may always use it.
+#   Every request carries the exchange's generic algo ID, or a registered one that this client may use and
+#   that is inside its dates. A modify keeps the order's ID, and a cancel may always use it.
 # custom:
 #   code: ALGO_ID_NOT_PERMITTED
 #   http_status: 403
-#   citation: >-
-#     SEBI/HO/MIRSD/MIRSD-PoD/P/CIR/2025/0000013 para 5.II(b); NSE/INVG/67858 G; NSE/INVG/73992 para 8.4
+#   citation: SEBI/HO/MIRSD/MIRSD-PoD/P/CIR/2025/0000013 para 5.II(b); NSE/INVG/67858 G; NSE/INVG/73992 para 8.4
 #   confidence: corroborated
 #   setting: The algo registry, and `PEHRA_GENERIC_ALGO_IDS` for each exchange's generic ID
 #   unit: text
 #   needs: [algo.id, target.algo_id]
-#   message: Algo ID {observed} is not registered to this caller on this exchange.
+#   message: Algo ID {observed} is not registered on this exchange.
 #   remedy: Leave `algo_id` out to use the exchange's generic ID, or give one that is registered to you.
 #   cases:
+#     not_permitted:
+#       message: Algo ID {observed} is registered, but not for this client.
+#     not_valid:
+#       message: The registration of algo ID {observed} is not in force today.
+#       remedy: Ask compliance staff to check the registration's dates.
 #     changed:
 #       message: The order was placed under algo ID {limit}, and a modify cannot change that to {observed}.
 #       remedy: Send the modify with the order's own algo ID.
 #     absent:
 #       message: The request has no algo ID, and no generic ID is known for its exchange.
-#       remedy: >-
-#         Give an algo ID that is registered to you, or ask the operator to set the exchange's generic ID.
+#       remedy: Give an algo ID that is registered to you, or ask the operator to set the exchange's generic ID.
 package pehra.controls.algo_id
 
 import data.pehra.request
@@ -48,6 +51,10 @@ evidence := {"case": "changed", "observed": _id, "limit": input.target.algo_id} 
 	_permitted
 } else := {"case": "absent"} if {
 	input.algo.id in {null, ""}
+} else := {"case": "not_permitted", "observed": _id} if {
+	input.algo.entry.permitted == false
+} else := {"case": "not_valid", "observed": _id} if {
+	input.algo.entry.valid == false
 } else := {"observed": _id}
 
 _id := input.algo.id if {
@@ -58,6 +65,6 @@ _id := input.algo.id if {
 _permitted if _id == input.algo.generic_id
 
 _permitted if {
-	is_array(input.algo.registered)
-	_id in input.algo.registered
+	is_string(_id)
+	request.has_registered_algo
 }

@@ -6,6 +6,7 @@
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, check 7 (automated execution)
 #   confidence: design
+#   nse_checks: [7]
 #   setting: none
 #   unit: count
 #   needs: [book.mismatches]

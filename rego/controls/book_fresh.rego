@@ -7,6 +7,7 @@
 #   http_status: 503
 #   citation: NSE/INVG/69255 para 11.1, check 7 (automated execution)
 #   confidence: design
+#   nse_checks: [7]
 #   setting: >-
 #     `PEHRA_BOOK_AGE_MS`
 #   unit: ms

@@ -8,7 +8,8 @@
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, check 13 (exposure limit)
 #   confidence: corroborated
-#   setting: The client's `exposure` limit
+#   nse_checks: [13]
+#   setting: Limit `exposure`
 #   unit: money
 #   needs: [book.exposure_after, limits.exposure]
 #   message: The order would take exposure to {observed}, above the limit of {limit}.

@@ -28,3 +28,9 @@ test_there_must_be_a_price if {
 	fresh_price.evidence.case == "no_price" with input as facts.place({"quote": {"last": 0}})
 	fresh_price.evidence.case == "no_price" with input as facts.place({"quote": null})
 }
+
+test_an_after_market_order_needs_a_fresh_quote_but_no_fresh_trade if {
+	queued := facts.place({"order": {"after_market": true}, "quote": {"exchange_age_ms": null}})
+	fresh_price.outcome == "pass" with input as queued
+	not fresh_price.outcome with input as object.union(queued, {"quote": {"age_ms": 5001}})
+}

@@ -8,6 +8,7 @@
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, check 7 (automated execution); the modes are Pehra's own
 #   confidence: design
+#   nse_checks: [7]
 #   setting: >-
 #     `POST /v1/kill-switches`
 #   unit: text

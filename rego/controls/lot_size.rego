@@ -1,6 +1,8 @@
 # METADATA
 # title: Lot size
-# description: The quantity is a positive multiple of the contract's lot. Cancels are exempt.
+# description: >-
+#   The quantity is a positive multiple of the contract's lot. A contract of unknown size takes no order, not
+#   even an exit, since the broker may count it in other units. Cancels are exempt.
 # custom:
 #   code: QUANTITY_OFF_LOT
 #   http_status: 403
@@ -11,6 +13,10 @@
 #   needs: [order.quantity, instrument.lot]
 #   message: The quantity {observed} is not a positive multiple of the lot, {limit}.
 #   remedy: Give the quantity in units, not lots, as a multiple of the lot.
+#   cases:
+#     unknown_size:
+#       message: The size of one contract of {order.symbol} is not known.
+#       remedy: Ask the operator to load its lot size. Until then, close any position at the broker.
 package pehra.controls.lot_size
 
 import data.pehra.figure
@@ -22,4 +28,6 @@ outcome := "not_applicable" if {
 	figure.is_multiple(input.order.quantity, input.instrument.lot)
 }
 
-evidence := {"observed": input.order.quantity, "limit": input.instrument.lot}
+evidence := {"case": "unknown_size"} if {
+	input.instrument.lot == null
+} else := {"observed": input.order.quantity, "limit": input.instrument.lot}

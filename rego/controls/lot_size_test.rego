@@ -19,3 +19,9 @@ test_the_quantity_must_be_positive if {
 	not lot_size.outcome with input as facts.place({"order": {"quantity": 0}})
 	not lot_size.outcome with input as facts.place({"order": {"quantity": -1}})
 }
+
+test_a_contract_of_unknown_size_takes_no_order if {
+	not lot_size.outcome with input as facts.future({"instrument": {"lot": null}})
+	not lot_size.outcome with input as facts.closing(facts.future({"instrument": {"lot": null}}))
+	lot_size.evidence.case == "unknown_size" with input as facts.future({"instrument": {"lot": null}})
+}

@@ -8,7 +8,8 @@
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, check 3 (order value)
 #   confidence: corroborated
-#   setting: The client's `order_value` limit
+#   nse_checks: [3]
+#   setting: Limit `order_value`
 #   unit: money
 #   needs: [order.value, limits.order_value]
 #   message: >-

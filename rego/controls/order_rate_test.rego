@@ -20,7 +20,31 @@ test_a_lower_limit_binds if {
 }
 
 test_a_higher_limit_does_not_lift_the_threshold if {
-	not order_rate.outcome with input as facts.place({"rate": {"count": 10}, "limits": {"orders_per_second": 50}})
 	generous := facts.place({"rate": {"count": 10}, "limits": {"orders_per_second": 50}})
+	not order_rate.outcome with input as generous
 	order_rate.evidence.limit == 10 with input as generous
 }
+
+test_a_registered_algo_has_its_own_rate if {
+	order_rate.outcome == "pass" with input as _registered(24, {})
+	not order_rate.outcome with input as _registered(25, {})
+	not order_rate.outcome with input as _registered(26, {})
+	not order_rate.outcome with input as _registered(2, {"orders_per_second": 2})
+	order_rate.evidence.case == "registered" with input as _registered(25, {})
+}
+
+test_an_entry_that_cannot_be_used_counts_as_generic if {
+	order_rate.outcome == "pass" with input as _registered(9, {"valid": false})
+	not order_rate.outcome with input as _registered(10, {"valid": false})
+	not order_rate.outcome with input as _registered(10, {"permitted": false})
+	not order_rate.outcome with input as object.union(_registered(10, {}), {"algo": {"id": "99999"}})
+}
+
+test_the_brokers_rate_binds_every_flow if {
+	order_rate.outcome == "pass" with input as facts.place({"rate": {"all": 49}})
+	not order_rate.outcome with input as facts.cancel({"rate": {"all": 50}})
+	not order_rate.outcome with input as object.union(_registered(0, {}), {"rate": {"all": 50}})
+	order_rate.evidence.case == "broker" with input as facts.place({"rate": {"all": 51}})
+}
+
+_registered(used, entry) := object.union(facts.place(facts.registered(entry)), {"rate": {"count": used}})

@@ -8,7 +8,8 @@
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, checks 4 and 5 (trade and market price protection)
 #   confidence: corroborated
-#   setting: The client's `collar_bps` limit
+#   nse_checks: [4, 5]
+#   setting: Limit `collar_bps`
 #   unit: money
 #   needs: [order.price, order.trigger_price, quote.last, limits.collar_bps]
 #   message: >-

@@ -1,27 +1,38 @@
 """Policy inputs that every control allows, and ways to change or spoil them."""
 
-import copy
-
 import msgspec
 
 ABSENT = object()
 MINUTE_MS = 60_000
 OPENS_MS = 1_799_034_300_000  # 09:15 IST on 4 January 2027
+CUTOFF_MS = OPENS_MS + 365 * MINUTE_MS
 CLOSES_MS = OPENS_MS + 375 * MINUTE_MS
+CRORE = 10_000_000_0000
 
 PLACE = {
     "op": "PLACE_ORDER",
-    "client": {"status": "active", "segments": ["equity", "derivatives"], "broker_session": True},
+    "client": {
+        "status": "active",
+        "segments": ["equity", "derivatives"],
+        "broker_session": True,
+        "has_pan": True,
+    },
     "order": {
         "exchange": "NSE",
         "symbol": "INFY",
         "side": "BUY",
         "product": "MIS",
         "order_type": "LIMIT",
+        "asked_type": "LIMIT",
+        "protection_bps": None,
+        "validity": "DAY",
+        "after_market": False,
         "quantity": 10,
         "price": 1500_0000,
         "trigger_price": 0,
         "value": 15_000_0000,
+        "stop_loss": None,
+        "target": None,
         "exit": False,
         "square_off": False,
         "intended_duplicate": False,
@@ -34,10 +45,34 @@ PLACE = {
         "tick": 1000,
         "lot": 1,
         "index": False,
+        "underlying": "INFY",
+        "days_to_expiry": None,
+        "listed": True,
     },
-    "market": {"now_ms": OPENS_MS + 45 * MINUTE_MS, "opens_ms": OPENS_MS, "closes_ms": CLOSES_MS},
+    "market": {
+        "covered": True,
+        "date": "2027-01-04",
+        "phase": "continuous",
+        "now_ms": OPENS_MS + 45 * MINUTE_MS,
+        "next_open_ms": OPENS_MS + 24 * 60 * MINUTE_MS,
+        "intraday_cutoff_ms": CUTOFF_MS,
+        "takes_after_market": False,
+    },
     "quote": {"last": 1500_0000, "age_ms": 10, "exchange_age_ms": 100},
-    "ban": {"list_current": True, "listed": False, "sole_position": False},
+    "band": {"lower": 1350_0000, "upper": 1650_0000},
+    "freeze": None,
+    "surveillance": {
+        "current": True,
+        "on_list": True,
+        "trade_for_trade": False,
+        "gsm_stage": None,
+        "asm": False,
+        "asm_current": True,
+    },
+    "delivery": None,
+    "self_trade": {"opposite_price": None, "checked": True},
+    "ban": None,
+    "position": None,
     "book": {
         "version": 1,
         "age_ms": 100,
@@ -45,9 +80,30 @@ PLACE = {
         "doubtful_twins": 0,
         "exposure": 0,
         "exposure_after": 15_000_0000,
+        "open_value": 0,
+        "open_value_after": 15_000_0000,
+        "side_value": 0,
+        "side_value_after": 15_000_0000,
+        "turnover": 0,
+        "turnover_after": 15_000_0000,
+        "security": 0,
+        "security_after": 15_000_0000,
     },
-    "rate": {"count": 0},
-    "algo": {"id": "99999", "generic_id": "99999", "registered": ["A1"]},
+    "firm": {"exposure": 0, "exposure_after": 15_000_0000, "security": 0, "security_after": 15_000_0000},
+    "margin": {"required": 3000_0000, "free": CRORE, "funds_age_ms": 100, "source": "broker"},
+    "risk": {
+        "var": 0,
+        "var_after": 600_0000,
+        "shortfall": 0,
+        "shortfall_after": 750_0000,
+        "doubts": [],
+        "sector": "Information Technology",
+        "sector_value": 0,
+        "sector_value_after": 15_000_0000,
+        "vix": 1425,
+    },
+    "rate": {"count": 0, "all": 0, "minute": 0, "day": 0},
+    "algo": {"id": "99999", "generic_id": "99999", "entry": None},
     "kills": {"freeze": 0, "exits_only": 0, "ids": []},
     "limits": {
         "order_value": 500_000_0000,
@@ -57,32 +113,59 @@ PLACE = {
         "quote_age_ms": 5000,
         "exchange_age_ms": 60_000,
         "book_age_ms": 10_000,
+        "order_quantity": 10_000,
+        "open_order_value": 1_000_000_0000,
+        "trading_value": CRORE,
+        "turnover": 2 * CRORE,
+        "security_value": 1_000_000_0000,
+        "position_lots": 100,
+        "firm_exposure": 10 * CRORE,
+        "firm_security_value": 5 * CRORE,
+        "broker_orders_per_second": 50,
+        "orders_per_minute": 200,
+        "orders_per_day": 3000,
+        "modifies_per_order": 25,
+        "ban_exits_only": False,
+        "after_market_orders": True,
+        "discipline": False,
+        "var_bps": 500,
+        "shortfall_bps": 750,
+        "sector_bps": 4000,
+        "vix": 2500,
+        "var_action": "warn",
+        "shortfall_action": "warn",
+        "sector_action": "warn",
+        "vix_action": "warn",
     },
 }
 _TARGET = {
     "state": "working",
     "at_broker": True,
     "filled": 0,
+    "quantity": 10,
     "value": 15_000_0000,
     "algo_id": "99999",
     "changes_in_flight": 0,
     "changes_unconfirmed": 0,
+    "modifies": 0,
 }
 
 
 def changed(facts, changes):
     """A copy with each dotted path set to its value, or removed. A path under a non-object is left out."""
-    facts = copy.deepcopy(facts)
     for path, value in changes.items():
-        parent_path, _, key = path.rpartition(".")
-        parent = value_at(facts, parent_path) if parent_path else facts
-        if not isinstance(parent, dict):
-            continue
-        if value is ABSENT:
-            parent.pop(key, None)
-        else:
-            parent[key] = copy.deepcopy(value)
+        facts = _with(facts, path.split("."), value)
     return facts
+
+
+def _with(facts, keys, value):
+    """Copies only the objects on the path, so inputs share the rest and must never be edited in place."""
+    key, *rest = keys
+    if rest:
+        return facts | {key: _with(facts[key], rest, value)} if isinstance(facts.get(key), dict) else facts
+    if value is ABSENT:
+        return {other: facts[other] for other in facts if other != key}
+    return facts | {key: value}
 
 
 def value_at(facts, path):
@@ -113,9 +196,31 @@ def encoded(facts):
 
 
 MODIFY = changed(PLACE, {"op": "MODIFY_ORDER", "target": _TARGET})
-CANCEL = changed(MODIFY, {"op": "CANCEL_ORDER"})
+CANCEL = changed(
+    MODIFY,
+    {"op": "CANCEL_ORDER"}
+    | dict.fromkeys(PLACE.keys() - {"op", "client", "target", "rate", "algo", "kills", "limits"}),
+)
 EXIT = changed(PLACE, {"order.side": "SELL", "order.exit": True})
-STOP = changed(PLACE, {"order.order_type": "SL", "order.trigger_price": 1499_0000})
+STOP = changed(PLACE, {"order.order_type": "SL", "order.asked_type": "SL", "order.trigger_price": 1499_0000})
+MARKET = changed(PLACE, {"order.asked_type": "MARKET", "order.protection_bps": 100, "order.price": 1515_0000})
+SALE = changed(
+    PLACE, {"order.side": "SELL", "order.product": "CNC", "delivery": {"sellable": 100, "selling": 10}}
+)
+REGISTERED = changed(
+    PLACE, {"algo.id": "A1", "algo.entry": {"permitted": True, "valid": True, "orders_per_second": 25}}
+)
+PLANNED = changed(PLACE, {"limits.discipline": True, "order.stop_loss": 1470_0000, "order.target": 1560_0000})
+AFTER_MARKET = changed(
+    PLACE,
+    {
+        "order.after_market": True,
+        "market.phase": "closed",
+        "market.now_ms": CLOSES_MS + 120 * MINUTE_MS,
+        "market.takes_after_market": True,
+        "quote.exchange_age_ms": 120 * MINUTE_MS,
+    },
+)
 FUTURE = changed(
     PLACE,
     {
@@ -123,9 +228,57 @@ FUTURE = changed(
         "order.symbol": "INFY27JANFUT",
         "instrument.kind": "future",
         "instrument.segment": "derivatives",
+        "instrument.days_to_expiry": 21,
+        "surveillance": None,
+        "freeze": {"largest": 1755, "current": True, "split": "10"},
+        "ban": {
+            "list_current": True,
+            "listed": False,
+            "sole_position": False,
+            "delta_now": 0,
+            "delta_after": 10_0000,
+        },
+        "position": {
+            "lots": 0,
+            "lots_after": 10,
+            "equivalent": 0,
+            "equivalent_after": 10,
+            "mwpl": 1_000_000,
+            "index_net_value_after": 0,
+            "index_gross_value_after": 0,
+            "index_futures_value_after": 0,
+        },
     },
 )
-SOUND = {"place": PLACE, "modify": MODIFY, "cancel": CANCEL, "exit": EXIT, "stop": STOP, "future": FUTURE}
+OPTION = changed(
+    FUTURE,
+    {
+        "order.symbol": "NIFTY27JAN25000CE",
+        "instrument.kind": "call",
+        "instrument.index": True,
+        "instrument.underlying": "NIFTY",
+        "position.mwpl": None,
+    },
+)
+SOUND = {
+    "place": PLACE,
+    "modify": MODIFY,
+    "cancel": CANCEL,
+    "exit": EXIT,
+    "stop": STOP,
+    "market": MARKET,
+    "sale": SALE,
+    "registered": REGISTERED,
+    "planned": PLANNED,
+    "after_market": AFTER_MARKET,
+    "future": FUTURE,
+    "option": OPTION,
+}
 
-# A modify is the one request that fills in every field.
-FIELDS = {path: value_at(MODIFY, path) for path in paths_in(MODIFY)}
+# Every field, with a value of its type. No one request fills them all in.
+FIELDS = {
+    path: value
+    for facts in reversed(SOUND.values())
+    for path in paths_in(facts)
+    if (value := value_at(facts, path)) is not None
+} | {"surveillance.gsm_stage": 1, "self_trade.opposite_price": 1501_0000}

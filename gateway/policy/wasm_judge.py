@@ -1,0 +1,37 @@
+"""One compiled module, turned from inputs into verdicts."""
+
+import msgspec
+
+from gateway.errors import Unavailable
+from gateway.policy.pack import Pack
+from gateway.policy.verdict import Evaluation, Verdict, read_verdict
+from gateway.policy.wasm_instance import WasmFailure, WasmInstance, compile_module
+
+_decode_results = msgspec.json.Decoder(list[Evaluation]).decode
+
+
+class WasmJudge:
+    """Raises `Unavailable` rather than guess. With `fuel`, each decision is cut short once it has used it."""
+
+    def __init__(self, pack: Pack, fuel: int | None = None) -> None:
+        self._pack = pack
+        self._fuel = fuel
+        try:
+            self._compiled = compile_module(pack.wasm, metered=fuel is not None)
+            self._instance: WasmInstance | None = WasmInstance(*self._compiled, fuel)
+        except WasmFailure as failure:
+            raise Unavailable("policy", str(failure)) from failure
+
+    def decide(self, facts: bytes) -> Verdict:
+        try:
+            if self._instance is None:
+                self._instance = WasmInstance(*self._compiled, self._fuel)
+            results = _decode_results(self._instance.evaluate(facts))
+        except (WasmFailure, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as failure:
+            # A call that was cut short may have left the instance's memory in any state.
+            self._instance = None
+            raise Unavailable("policy", str(failure)) from failure
+        return read_verdict(self._pack, results[0] if len(results) == 1 else Evaluation(), facts)
+
+    def release(self) -> None:
+        self._instance = None
