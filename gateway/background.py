@@ -31,7 +31,8 @@ class Background:
         while self._tasks:
             for task in self._tasks:
                 task.cancel()
-            await asyncio.wait(self._tasks)
+            # A task can swallow a cancel that arrives just as its own wait ends.
+            await asyncio.wait(self._tasks, timeout=0.1)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

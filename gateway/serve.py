@@ -22,7 +22,7 @@ from gateway.demo.story import tell_story
 from gateway.directory.vault import Vault, secret_kept_in
 from gateway.errors import CannotStart
 from gateway.logs import LogSink
-from gateway.policy.pack import load_pack
+from gateway.rules.active_policy import Compiler
 from gateway.services import stores
 from gateway.services.folder import DataFolder
 from gateway.services.programs import ensure_programs
@@ -99,9 +99,7 @@ async def _start_services(
     starts = [supervisor.start(service(programs, folder)) for is_wanted, service in wanted if is_wanted]
     if stage:
         starts.append(stage.start_broker(supervisor))
-    pack, _ = await asyncio.gather(
-        asyncio.to_thread(load_pack, programs / "opa", settings.cache_dir), asyncio.gather(*starts)
-    )
+    await asyncio.gather(*starts)
     return Surroundings(
         postgres_url=_given(settings.postgres_url) or stores.postgres_url(folder),
         redis_url=_given(settings.redis_url) or stores.redis_url(folder),
@@ -111,7 +109,7 @@ async def _start_services(
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
         spool=folder.path / "spool",
         vault=vault,
-        pack=pack,
+        compiler=Compiler(programs / "opa", settings.cache_dir),
         seed=stage.seed if stage else None,
     )
 

@@ -1,13 +1,15 @@
 """Every setting, read from `PEHRA_*` environment variables. `docs/settings.md` explains them."""
 
 import os
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from gateway.calendar.broker_hours import BrokerHours
 from gateway.directory.vault import SECRET_LENGTH_MIN
 from gateway.errors import CannotStart
 from gateway.services.folder import default_data_dir
@@ -17,6 +19,18 @@ from ratelimit.window import Venue
 
 Seconds = Annotated[float, Field(gt=0, le=3_600)]
 Milliseconds = Annotated[int, Field(gt=0, le=86_400_000)]
+
+
+def _url_template(url: SecretStr) -> SecretStr:
+    try:
+        filled = url.get_secret_value().format(date=date.min, previous=date.min)
+    except (KeyError, IndexError, AttributeError, ValueError):
+        filled = ""
+    if not filled.startswith(("http://", "https://")):
+        raise ValueError(
+            "each should be an HTTP URL whose only placeholders are {date:...} and {previous:...}"
+        )
+    return url
 
 
 class Settings(BaseSettings):
@@ -49,6 +63,12 @@ class Settings(BaseSettings):
     unknown_wait_seconds: Seconds = 120
     runaway_strikes: Annotated[int, Field(gt=0)] = 100
     runaway_seconds: Annotated[int, Field(ge=2, le=60)] = 30
+
+    broker_hours: BrokerHours = BrokerHours()
+    refresh_urls: Annotated[
+        list[Annotated[SecretStr, AfterValidator(_url_template)]], Field(max_length=50)
+    ] = []
+    refresh_seconds: Annotated[float, Field(ge=1, le=86_400)] = 900
 
     demo_clients: Annotated[int, Field(ge=2, le=20_000)] = 2
     demo_broker_url: str | None = None

@@ -18,10 +18,12 @@ FAULTS_LISTED_MAX = 20
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read_json(body: bytes) -> dict[str, Any]:
+def read_json(body: bytes, bytes_max: int = BODY_BYTES_MAX) -> dict[str, Any]:
     """Fractions come back as `Decimal`. Raises `Refused`, naming the field or the limit."""
-    if len(body) > BODY_BYTES_MAX:
-        _refuse(f"The body is over the limit of {BODY_BYTES_MAX} bytes (64 KiB).", "body", BODY_BYTES_MAX)
+    if len(body) > bytes_max:
+        _refuse(
+            f"The body is over the limit of {bytes_max} bytes ({bytes_max // 1024} KiB).", "body", bytes_max
+        )
     try:
         text = body.decode()
         value = _decode(text)

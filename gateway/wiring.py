@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sqlalchemy import Connection as Transaction
-from sqlalchemy.dialects.postgresql import insert
 
 from audit.query import JournalReader
 from audit.record import Entry
@@ -22,7 +21,6 @@ from brokers.kite.reader import KiteReader
 from brokers.kite.writer import KiteWriter
 from gateway.background import Background
 from gateway.clock import Clock
-from gateway.directory import tables
 from gateway.directory.database import Database
 from gateway.directory.directory import POLL_SECONDS, Directory
 from gateway.directory.install import OPEN_SECONDS_MAX, hold_start_up_lock, open_install
@@ -43,6 +41,7 @@ from gateway.live.kill_log import KillLog
 from gateway.live.link import Link
 from gateway.live.store import Store
 from gateway.market import feed
+from gateway.market.marks import LiveMarks
 from gateway.market.quotes import Quotes
 from gateway.pipeline.cancel_queue import CancelQueue
 from gateway.pipeline.crowd import Crowd
@@ -52,8 +51,10 @@ from gateway.pipeline.gate import Gate
 from gateway.pipeline.path import OrderPath
 from gateway.pipeline.planner import Planner
 from gateway.pipeline.recorder import Recorder
+from gateway.pipeline.second_look import SecondLook
 from gateway.pipeline.settler import Settler
 from gateway.policy.engine import Engine
+from gateway.policy.firm import PackBroken
 from gateway.policy.pack import Pack
 from gateway.policy.wasm import WasmEngine
 from gateway.reconcile import reconciler
@@ -62,6 +63,13 @@ from gateway.reconcile.keeper import Bookkeeper
 from gateway.reconcile.rebuild import Rebuilder
 from gateway.reconcile.sync import SyncParts
 from gateway.reconcile.watch import Lane, WatchParts
+from gateway.reference.loader import Loader
+from gateway.reference.refresh import Refresher
+from gateway.risk import firm
+from gateway.risk.margin import MarginDesk
+from gateway.risk.portfolio import PortfolioRisk
+from gateway.rules.active_policy import ActivePolicy, Compiler, keep_sources
+from gateway.rules.registrar import Registrar
 from gateway.settings import Settings
 from killswitch.board import Board
 from killswitch.triggers import RunawayThreshold
@@ -83,7 +91,7 @@ class Surroundings:
     kite_stream_url: str
     spool: Path
     vault: Vault
-    pack: Pack
+    compiler: Compiler
     # Fills in a demo's sample data. Its presence is what makes this a demo.
     seed: Callable[[Transaction], None] | None
 
@@ -93,6 +101,7 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class Stores:
+    install_id: str
     database: Database
     directory: Directory
     board: Board
@@ -107,12 +116,17 @@ class Gateway:
 
     settings: Settings
     clock: Clock
-    pack: Pack
+    policy: ActivePolicy
+    vault: Vault
     health: Health
     directory: Directory
     path: OrderPath
     books: Books
     quotes: Quotes
+    marks: LiveMarks
+    registrar: Registrar
+    loader: Loader
+    refresher: Refresher
     reconciler: reconciler.Reconciler
     desk: Desk
     switchboard: Switchboard
@@ -129,17 +143,25 @@ class Gateway:
 async def open_gateway(settings: Settings, around: Surroundings) -> AsyncIterator[Gateway]:
     clock = Clock()
     async with AsyncExitStack() as held:
-        stores = await _open_stores(held, around, clock)
-        engine = _engine(around)
+        stores = await _open_stores(held, settings, around, clock)
+        engine = await _open_policy(stores, around, clock)
         held.push_async_callback(engine.close)
         session = await held.enter_async_context(open_session(settings.broker_timeout_seconds))
-        kite = KiteConnection(session, around.kite_url, around.kite_stream_url, stores.directory.lot_of)
+        kite = KiteConnection(
+            session,
+            around.kite_url,
+            around.kite_stream_url,
+            stores.directory.lot_of,
+            stores.directory.token_of,
+        )
         background = Background()
         held.push_async_callback(background.stop)
         yield _assemble(settings, around, stores, engine, kite, background, clock)
 
 
-async def _open_stores(held: AsyncExitStack, around: Surroundings, clock: Clock) -> Stores:
+async def _open_stores(
+    held: AsyncExitStack, settings: Settings, around: Surroundings, clock: Clock
+) -> Stores:
     database = Database(around.postgres_url)
     held.callback(database.close)
     link = Link(around.redis_url)
@@ -152,9 +174,11 @@ async def _open_stores(held: AsyncExitStack, around: Surroundings, clock: Clock)
     is_demo = around.seed is not None
     install_id = await open_install(database, around.vault, journal_has_records, demo=is_demo)
     board = Board()
-    directory = Directory(database, install_id, around.vault, board, demo=is_demo)
+    directory = Directory(
+        database, install_id, around.vault, board, clock, settings.broker_hours, demo=is_demo
+    )
     try:
-        await database.run(lambda transaction: _store_start_up_data(transaction, around), OPEN_SECONDS_MAX)
+        await database.run(lambda transaction: _seed(transaction, around), OPEN_SECONDS_MAX)
         await directory.refresh()
     except Unavailable as failure:
         raise CannotStart(f"Cannot read {failure.part}: {failure.detail}.") from None
@@ -162,8 +186,6 @@ async def _open_stores(held: AsyncExitStack, around: Surroundings, clock: Clock)
     writer_id = new_id()
     writing = Connection(around.clickhouse_url, WRITER_SETTINGS, 5)
     journal = JournalWriter(writing, writer_id, Spool(around.spool, writer_id), clock.now)
-    started = {"install_id": install_id, "version": version("pehra"), "policy_revision": around.pack.revision}
-    journal.append(Entry(WRITER_STARTED, clock.now(), started))
     watch = JournalWatch(checking, journal, database, clock, install_id)
 
     carriers = Background()
@@ -171,17 +193,30 @@ async def _open_stores(held: AsyncExitStack, around: Surroundings, clock: Clock)
     carriers.spawn(journal.run())
     held.push_async_callback(carriers.stop)
     held.push_async_callback(_finish_journal, journal, watch)
-    return Stores(database, directory, board, Store(link, install_id), journal, watch)
+    return Stores(install_id, database, directory, board, Store(link, install_id), journal, watch)
 
 
-def _store_start_up_data(transaction: Transaction, around: Surroundings) -> None:
+def _seed(transaction: Transaction, around: Surroundings) -> None:
     hold_start_up_lock(transaction)
-    pack = around.pack
-    transaction.execute(
-        insert(tables.policies).values(revision=pack.revision, sources=pack.sources).on_conflict_do_nothing()
-    )
     if around.seed:
         around.seed(transaction)
+
+
+async def _open_policy(stores: Stores, around: Surroundings, clock: Clock) -> ActivePolicy:
+    directory = stores.directory
+    sources = directory.firm_sources
+    try:
+        pack = await around.compiler.build(sources)
+        await stores.database.run(lambda transaction: keep_sources(transaction, pack), OPEN_SECONDS_MAX)
+    except PackBroken as error:
+        raise CannotStart(f"This version cannot build the firm's own controls: {error}") from None
+    except Unavailable as failure:
+        raise CannotStart(f"Cannot write to {failure.part}: {failure.detail}.") from None
+    started = {"install_id": stores.install_id, "version": version("pehra"), "policy_revision": pack.revision}
+    stores.journal.append(Entry(WRITER_STARTED, clock.now(), started))
+    return ActivePolicy(
+        pack, sources, lambda: directory.firm_sources, around.compiler, lambda each: _engine(each, around)
+    )
 
 
 async def _finish_journal(journal: JournalWriter, watch: JournalWatch) -> None:
@@ -190,20 +225,20 @@ async def _finish_journal(journal: JournalWriter, watch: JournalWatch) -> None:
         await watch.save_mark()
 
 
-def _engine(around: Surroundings) -> Engine:
+def _engine(pack: Pack, around: Surroundings) -> Engine:
     if around.opa_url is None:
-        return WasmEngine(around.pack)
+        return WasmEngine(pack)
     # Its client library is slow to import, and most installs never need it.
     from gateway.policy.server import ServerEngine
 
-    return ServerEngine(around.pack, around.opa_url)
+    return ServerEngine(pack, around.opa_url)
 
 
 def _assemble(
     settings: Settings,
     around: Surroundings,
     stores: Stores,
-    engine: Engine,
+    engine: ActivePolicy,
     kite: KiteConnection,
     background: Background,
     clock: Clock,
@@ -212,22 +247,24 @@ def _assemble(
     archive = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))
     reader, breaker, quotes = KiteReader(kite), Breaker(clock.now_ms), Quotes()
     kill_log, strikes = KillLog(redis, board), Strikes(redis, clock)
-    books = Books(redis, kill_log)
+    books, marks, risk = Books(redis, kill_log), LiveMarks(quotes, directory), PortfolioRisk()
+    margins = MarginDesk(reader, clock, settings.book_age_ms // 4)
     flight_ms = round(settings.broker_timeout_seconds * 1000) + FLIGHT_SLACK_MS
     settler = Settler(books, redis, journal, background, clock, flight_ms)
     syncing = SyncParts(
-        reader, Bookkeeper(books, journal, clock), directory, quotes, strikes, settings, clock
+        reader, Bookkeeper(books, journal, clock), directory, quotes, strikes, margins, settings, clock
     )
     lanes = Lane(ACCOUNT_READS_PER_SECOND), Lane(ACCOUNT_READS_PER_SECOND)
     accounts = reconciler.Reconciler(WatchParts(syncing, breaker, background, *lanes), redis, books, settler)
 
     gate = Gate(redis, kill_log, board, directory)
-    planner = Planner(directory, quotes, board, settings, clock)
+    planner = Planner(directory, books, quotes, marks, risk, board, settings, clock)
+    decider = Decider(books, planner, engine, settler, directory, journal, archive, breaker)
     path = OrderPath(
         Crowd(),
         Freshener(books, accounts, quotes, directory, clock, settings.quote_age_ms),
-        Decider(books, planner, engine, settler, directory, journal, archive, breaker),
-        CancelQueue(redis),
+        decider,
+        SecondLook(decider, CancelQueue(redis), accounts, margins, books),
         Recorder(journal, clock),
         gate,
         KiteWriter(kite),
@@ -251,11 +288,11 @@ def _assemble(
 
     # A staff search must not hold up a rebuild, so each has a connection of its own.
     history = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))
-    rebuilder = Rebuilder(redis, history, journal, stores.watch, directory, board, clock, settler)
+    rebuilder = Rebuilder(redis, history, journal, stores.watch, directory, board, clock, settler, marks)
     quote_feed = feed.QuoteFeed(quotes, redis, reader, breaker, directory, clock, accounts.proven_clients)
     sweeping = sweeper.Sweeper(board, accounts, directory, path, background, reporter.obstacle)
     runaway = RunawayThreshold(settings.runaway_strikes, settings.runaway_seconds)
-    tripping = trips.Trips(switchboard, accounts, directory, quotes, strikes, runaway, clock)
+    tripping = trips.Trips(switchboard, accounts, directory, marks, strikes, runaway, clock)
     background.every(POLL_SECONDS, directory.refresh)
     background.every(0.2, GenerationKeeper(redis, clock, rebuilder.rebuild).check, redis.doubted)
     background.every(0.5, stores.watch.check)
@@ -266,16 +303,33 @@ def _assemble(
     background.every(reconciler.STEP_SECONDS, accounts.step)
     background.every(sweeper.STEP_SECONDS, sweeping.step, switchboard.unswept)
     background.every(trips.STEP_SECONDS, tripping.step)
+    background.every(firm.STEP_SECONDS, firm.FirmShares(redis, accounts, directory, marks, risk).step)
+
+    registrar = Registrar(stores.database, directory, journal, clock)
+    loader = Loader(directory, registrar)
+    refresher = Refresher(
+        [url.get_secret_value() for url in settings.refresh_urls],
+        loader,
+        kite.session,
+        clock,
+        settings.refresh_seconds,
+    )
+    background.every(1, refresher.step)
 
     return Gateway(
         settings,
         clock,
-        around.pack,
+        engine,
+        around.vault,
         health,
         directory,
         path,
         books,
         quotes,
+        marks,
+        registrar,
+        loader,
+        refresher,
         accounts,
         Desk(syncing, journal, stores.database, around.vault, sessions_expire=around.seed is None),
         switchboard,

@@ -13,6 +13,8 @@ Venue: TypeAlias = Literal["NSE", "BSE", "MCX"]
 
 # Two milliseconds over, for the rounding of both ends to whole milliseconds.
 WINDOW_MS = 1_002
+# A broker's minute, counted from the decision, with time for the request to get there.
+MINUTE_MS = 63_000
 
 # The threshold is per exchange, and counting its segments together is the stricter reading.
 _VENUES: dict[str, Venue] = {
@@ -40,6 +42,10 @@ local function rate_start_window(key, slot, now)
   redis.call('ZADD', key, now + {WINDOW_MS}, slot)
 end
 
+local function rate_take_minute(key, request, now)
+  rate_take(key, request, now, now + {MINUTE_MS})
+end
+
 local function rate_give_back(key, slot)
   redis.call('ZREM', key, slot)
 end
@@ -50,17 +56,22 @@ def venue_of(exchange: str) -> Venue:
     return _VENUES[exchange]
 
 
-def slot_for(exchange: str, request_id: str) -> str:
-    return f"{_VENUES[exchange]}!{request_id}"
+def slot_for(exchange: str, request_id: str, flow: str = "") -> str:
+    """`flow` is a registered algo's ID, which has a window of its own, or empty for the generic flow."""
+    return f"<{_VENUES[exchange]}/{flow}>{request_id}"
 
 
 def place_in_queue(exchange: str, request_id: str) -> str:
     """A cancel's claim on the next free slot."""
-    return f"{_VENUES[exchange]}?{request_id}"
+    return f"<{_VENUES[exchange]}?>{request_id}"
 
 
-def count_taken(slots: str, exchange: str, *, for_cancel: bool) -> int:
+def count_taken(slots: str, exchange: str, flow: str = "", *, for_cancel: bool) -> int:
     """New orders see waiting cancels as slots already taken, which is what puts cancels first."""
-    venue = _VENUES[exchange]
-    taken = slots.count(f"{venue}!")
-    return taken if for_cancel else taken + slots.count(f"{venue}?")
+    taken = slots.count(slot_for(exchange, "", flow))
+    return taken if for_cancel else taken + slots.count(place_in_queue(exchange, ""))
+
+
+def count_all(slots: str, *, for_cancel: bool) -> int:
+    """Over every exchange and flow, as a broker counts."""
+    return slots.count("/" if for_cancel else "<")

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from gateway.api import decisions, desk, kills, orders, status
+from gateway.api import decisions, desk, kills, market, orders, reference, rules, status
 from gateway.pipeline.answers import Answer
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.sir.schema import EXAMPLES, sir_schema
@@ -47,7 +47,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         responses={"4XX": {"description": "Refused.", "content": _answer_content()}},
     )
     app.state.gateway = gateway
-    for routes in (status, orders, decisions, kills, desk):
+    for routes in (status, orders, decisions, kills, desk, rules, reference, market):
         app.include_router(routes.router)
     return app
 

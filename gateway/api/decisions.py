@@ -52,6 +52,7 @@ class DecisionView(BaseModel):
     args: dict[str, Any] | None
     codes: list[str]
     reasons: list[dict[str, Any]]
+    warnings: list[dict[str, Any]]
     policy_revision: str | None
     input: Annotated[
         dict[str, Any] | None, Field(description="What policy judged. Money is in 1/10,000 rupee.")
@@ -118,6 +119,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
         },
         "args": (data.get("sir") or {}).get("args"),
         "codes": record.get("codes", []),
+        "warnings": data.get("warnings", []),
         "not_applicable": data.get("skipped", []),
         "idempotency_key": data["idempotency_key"],
         "key_id": origin["caller"]["key_id"],

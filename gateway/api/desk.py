@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field
 
 from brokers.model import Exchange, Login
 from gateway.api.access import Parts, Risk, Staff, StatedReason, client_in_view
@@ -52,9 +52,9 @@ class MismatchResolution(Closed):
 
 
 class NewSession(Closed):
-    access_token: Annotated[SecretStr, Field(min_length=8, max_length=512)]
+    access_token: Annotated[str, Field(pattern=r"^[!-~]{8,512}$", repr=False)]
     api_key: Annotated[
-        str | None, Field(min_length=1, max_length=128, description="If absent, the last one.")
+        str | None, Field(pattern=r"^[!-~]{1,128}$", description="If absent, the last one.")
     ] = None
 
 
@@ -98,7 +98,7 @@ async def resolve_mismatch(
     book = await gateway.books.current(client_in_view(gateway, origin, client_id))
     key = asked.exchange, asked.symbol, asked.product
     await gateway.desk.accept_position(origin, book, key, asked.broker_quantity, asked.reason)
-    return PositionView.of(book.line(key), gateway.quotes)
+    return PositionView.of(book.line(key), gateway.marks)
 
 
 @router.put("/v1/clients/{client_id}/broker-session")
@@ -110,9 +110,7 @@ async def store_session(
     api_key = asked.api_key or (earlier.login.api_key if earlier else None)
     if api_key is None:
         raise Refused(MALFORMED.because("`api_key` is required for a client's first session.", "api_key"))
-    expires_ms = await gateway.desk.store_session(
-        origin, Login(client_id, api_key, asked.access_token.get_secret_value())
-    )
+    expires_ms = await gateway.desk.store_session(origin, Login(client_id, api_key, asked.access_token))
     return {"expires_at": from_ms(expires_ms) if expires_ms else None}
 
 

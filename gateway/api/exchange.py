@@ -11,7 +11,6 @@ from starlette.types import Receive, Scope, Send
 from audit.record import without_tokens
 from gateway.ids import new_id
 from gateway.refusals import MALFORMED, Refused
-from gateway.strict_json import BODY_BYTES_MAX
 
 BODY_SECONDS_MAX = 10
 
@@ -36,12 +35,12 @@ class Exchange:
         values: list[bytes] = [value for key, value in self.scope["headers"] if key == name]
         return values[0] if len(values) == 1 else None
 
-    async def body(self) -> bytes:
+    async def body(self, bytes_max: int) -> bytes:
         """Stops reading just past the limit, which is enough for the parser to refuse it."""
         body = b""
         try:
             async with asyncio.timeout(BODY_SECONDS_MAX):
-                while len(body) <= BODY_BYTES_MAX:
+                while len(body) <= bytes_max:
                     message = await self.receive()
                     if message["type"] != "http.request":
                         raise CallerLeft
@@ -53,7 +52,7 @@ class Exchange:
                 MALFORMED.because(f"The body took over {BODY_SECONDS_MAX} seconds to arrive.", "body")
             ) from None
         # The parser drops the body of a request that asks to change protocol, as Java's client does by default.
-        if not body and self.scope["method"] in ("POST", "PUT") and self.header(b"upgrade"):
+        if not body and self.scope["method"] in ("POST", "PUT", "PATCH") and self.header(b"upgrade"):
             raise Refused(MALFORMED.because("Use HTTP/1.1, and send no `Upgrade` header.", "Upgrade"))
         return body
 

@@ -24,11 +24,14 @@ from gateway.refusals import (
     unavailable,
 )
 from gateway.sir.parse import parse_sir
-from gateway.strict_json import read_json
+from gateway.strict_json import BODY_BYTES_MAX, read_json
 from gateway.wiring import Gateway
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/v1/schema/sir"})
 
+UPLOAD_PATH = "/v1/reference"
+
+_LARGE_BODIES = {"/v1/policy": 2 * 1024 * 1024}
 _KEY = re.compile(rb"[ -~]{1,255}")
 _NO_VALID_TOKEN = UNAUTHENTICATED.because("The bearer token is missing or not known.")
 _CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
@@ -58,8 +61,14 @@ class Front:
             elif scope["path"] == "/v1/orders" and scope["method"] == "POST":
                 await self._take_order(exchange, origin)
             else:
-                if body := await self._body(exchange):
-                    read_json(body)
+                # A file is left for its route to stream, once that has checked the caller's role.
+                bytes_max = (
+                    BODY_BYTES_MAX
+                    if origin.caller.role != "risk"
+                    else _LARGE_BODIES.get(scope["path"], BODY_BYTES_MAX)
+                )
+                if body := None if scope["path"] == UPLOAD_PATH else await self._body(exchange, bytes_max):
+                    read_json(body, bytes_max)
                 # The framework would keep the last value, and answer another question than the one asked.
                 if name := exchange.repeated_parameter():
                     raise Refused(MALFORMED.because(f"`{name[:64]}` is given more than once.", name[:64]))
@@ -80,10 +89,10 @@ class Front:
         caller = self._gateway.directory.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
         return Origin(caller, exchange.address, exchange.trace_id) if caller else None
 
-    async def _body(self, exchange: Exchange) -> bytes:
+    async def _body(self, exchange: Exchange, bytes_max: int = BODY_BYTES_MAX) -> bytes:
         """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
         known = self._gateway.directory.callers
-        body = await exchange.body()
+        body = await exchange.body(bytes_max)
         if known is not self._gateway.directory.callers and self._authenticate(exchange) is None:
             raise Refused(_NO_VALID_TOKEN)
         return body
@@ -124,8 +133,8 @@ class Front:
             took_ms=round((time.perf_counter() - started) * 1000, 1),
         )
 
-    async def _pass_on(self, exchange: Exchange, origin: Origin | None, body: bytes) -> None:
-        unread = [{"type": "http.request", "body": body, "more_body": False}]
+    async def _pass_on(self, exchange: Exchange, origin: Origin | None, body: bytes | None) -> None:
+        unread = [] if body is None else [{"type": "http.request", "body": body, "more_body": False}]
         has_raised = False
 
         async def receive() -> Message:
@@ -162,7 +171,7 @@ class Front:
             self._log.info("request", **who, route=f"{exchange.scope['method']} {path}", status=status)
 
     async def _answer(self, exchange: Exchange, answer: Answer) -> int:
-        status = http_status(answer, self._gateway.pack)
+        status = http_status(answer, self._gateway.policy.pack)
         await exchange.reply(status, answer, _EXTRA_HEADERS.get(status, ()))
         return status
 

@@ -150,7 +150,7 @@ async def square_off(gateway: Parts, origin: Risk, asked: SquareOffRequest) -> S
         flat=not left and not report.problems,
         cancels=list(map(_step_view, report.cancels)),
         orders=list(map(_step_view, report.orders)),
-        remaining=[PositionView.of(line, gateway.quotes) for line in left],
+        remaining=[PositionView.of(line, gateway.marks) for line in left],
         problems=report.problems,
     )
 
@@ -167,7 +167,7 @@ def _check_target(
         case "global":
             return []
         case "algo" if target:
-            is_known = target in generic_algo_ids or any(target in each for each in directory.algos.values())
+            is_known = target in generic_algo_ids or any(target == algo_id for _, algo_id in directory.algos)
             return [] if is_known else ["No client has an algo with this ID, so the kill may cover nothing."]
         case "client" if target in directory.clients:
             return []

@@ -64,11 +64,10 @@ async def list_positions(
     gateway: Parts, origin: Anyone, query: Annotated[ClientQuery, Query()]
 ) -> PositionsView:
     book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
-    day = gateway.directory.calendar.day_at(gateway.clock.now_ms())
-    if day is None or book.account.day != day.date:
+    if book.account.day != gateway.directory.instruments.today:
         # An empty list would read as a flat account.
         raise Unavailable("broker", "the account has not been read today")
-    return PositionsView.of(book, book.synced_at_ms, gateway.quotes)
+    return PositionsView.of(book, book.synced_at_ms, gateway.marks)
 
 
 @router.get(

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from gateway.api.access import Parts
+from gateway.readiness import warnings_for
 from gateway.sir.schema import sir_schema
 
 router = APIRouter(tags=["status"])
@@ -14,6 +15,7 @@ router = APIRouter(tags=["status"])
 class Readiness(BaseModel):
     ready: bool
     parts: dict[str, str]
+    warnings: list[str]
     policy_revision: str
 
 
@@ -29,7 +31,10 @@ async def readiness(gateway: Parts, response: Response) -> Readiness:
     problems = gateway.health.problems()
     response.status_code = 503 if problems else 200
     parts = {part: problems.get(part, "ok") for part in gateway.health.parts}
-    return Readiness(ready=not problems, parts=parts, policy_revision=gateway.pack.revision)
+    warnings = warnings_for(gateway.directory, gateway.refresher.failures.values())
+    return Readiness(
+        ready=not problems, parts=parts, warnings=warnings, policy_revision=gateway.policy.pack.revision
+    )
 
 
 @router.get("/v1/schema/sir")

@@ -6,9 +6,10 @@ from typing import Self
 from pydantic import BaseModel
 
 from brokers.money import Money, format_money
-from gateway.book.book import Book, Prices
+from gateway.book.book import Book
 from gateway.book.line import Line
 from gateway.book.rows import Order, State
+from gateway.book.worth import Marks
 from gateway.clock import from_ms
 
 
@@ -110,9 +111,9 @@ class PositionView(BaseModel):
     unrealised_pnl: str | None
 
     @classmethod
-    def of(cls, line: Line, prices: Prices) -> Self:
+    def of(cls, line: Line, marks: Marks) -> Self:
         exchange, symbol, product = line.key
-        last = prices.last((exchange, symbol))
+        last = marks.last((exchange, symbol))
         realised, unrealised = line.profit(last)
         return cls(
             exchange=exchange,
@@ -142,16 +143,16 @@ class PositionsView(BaseModel):
     unrealised_pnl: str
 
     @classmethod
-    def of(cls, book: Book, synced_at_ms: int, prices: Prices) -> Self:
+    def of(cls, book: Book, synced_at_ms: int, marks: Marks) -> Self:
         lines = (line for _, line in sorted(book.lines.items()))
         shown = (line for line in lines if line.is_active or line.holding or line.buys.filled)
-        realised, unrealised = book.profit(prices)
+        realised, unrealised = book.profit(marks)
         return cls(
             client_id=book.client_id,
             day=book.account.day,
             as_of=from_ms(synced_at_ms) if synced_at_ms > 1 else None,
-            items=[PositionView.of(line, prices) for line in shown],
-            exposure=_rupees(book.exposure(prices)),
+            items=[PositionView.of(line, marks) for line in shown],
+            exposure=_rupees(book.exposure(marks)),
             realised_pnl=format_money(realised),
             unrealised_pnl=format_money(unrealised),
         )

@@ -1,32 +1,26 @@
 """One client's rows, with the sums and indexes that keep a decision's cost apart from the day's size."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 from msgspec.structs import replace
 
-from brokers.model import InstrumentKey, OrderReport, Ticket
+from brokers.model import OrderReport, Ticket
 from brokers.money import Money
+from gateway.book.funds import FreeFunds
 from gateway.book.line import Line
+from gateway.book.resting import Resting
 from gateway.book.rows import Account, LineKey, Order, Row
+from gateway.book.valuation import Valuation
+from gateway.book.worth import Marks
 
 TWIN_GUARD_MS = 60_000
 # An agent that has waited this long for its answer may have given up and retried.
 SLOW_ANSWER_MS = 1_000
 
 
-class Prices(Protocol):
-    # Changes whenever a price does.
-    epoch: int
-
-    def last(self, key: InstrumentKey) -> Money:
-        """The latest price known, or 0."""
-
-
 class Book:
     def __init__(self, client_id: str) -> None:
         self.client_id = client_id
-        self._valued_at = -1
         self.clear()
 
     def clear(self) -> None:
@@ -44,15 +38,19 @@ class Book:
         self.lines: dict[LineKey, Line] = {}
         self._by_broker_id: dict[str, str] = {}
         self._by_tag: dict[str, str] = {}
-        self._forget_values()
+        self.valuation = Valuation(self.lines)
+        self.resting = Resting()
+        self.funds = FreeFunds()
+        self.requests_sent = 0
 
     def put(self, row: Row) -> None:
         if isinstance(row, Account):
             self._put_account(row)
             return
         if earlier := self.orders.pop(row.order_id, None):
-            self._line_to_change(earlier.line_key).count(earlier, -1)
-        self._line_to_change(row.line_key).count(row, 1)
+            self._count(earlier, -1)
+        self._count(row, 1)
+        self.funds.note(earlier, row)
         self.orders[row.order_id] = row
         _keep_if((row.is_open and not row.lapsed) or bool(row.requests), self.unfinished, row)
         _keep_if(row.awaits_reply or row.state == "unknown" or row.found_at_ms > 0, self.doubtful, row)
@@ -94,7 +92,7 @@ class Book:
     def unknown(self) -> Iterator[Order]:
         return (order for order in self.doubtful.values() if order.state == "unknown")
 
-    def doubtful_twins(self, ticket: Ticket, now_ms: int) -> int:
+    def doubtful_twins(self, ticket: Ticket, now_ms: int, *, at_market: bool = False) -> int:
         twins = 0
         for order in list(self.doubtful.values()):
             if order.awaits_reply:
@@ -106,38 +104,29 @@ class Book:
                 continue
             else:
                 in_doubt = order.state != "rejected"
-            twins += in_doubt and _are_twins(order.ticket, ticket)
+            twins += in_doubt and _are_twins(order.ticket, ticket, at_market and order.at_market)
         return twins
 
-    def exposure(self, prices: Prices) -> Money | None:
-        """None if a line cannot be valued."""
-        if self._valued_at != prices.epoch:
-            self._forget_values()
-            self._valued_at = prices.epoch
-        while self._changed_lines:
-            key = self._changed_lines.pop()
-            value = self.lines[key].exposure(prices.last(key[:2]))
-            self._total += (value or 0) - self._values.get(key, 0)
-            self._values[key] = value or 0
-            if value is None:
-                self._unvalued.add(key)
-            else:
-                self._unvalued.discard(key)
-        return None if self._unvalued else self._total
+    def valued(self, marks: Marks) -> Valuation:
+        return self.valuation.refresh(marks)
 
-    def exposure_with(self, line: Line, prices: Prices) -> Money | None:
-        """The exposure if `line` stood in place of the book's own."""
-        total, value = self.exposure(prices), line.exposure(prices.last(line.key[:2]))
-        return None if total is None or value is None else total - self._values.get(line.key, 0) + value
+    def exposure(self, marks: Marks) -> Money | None:
+        """None if a position cannot be valued."""
+        return self.valued(marks).exposure
 
-    def profit(self, prices: Prices) -> tuple[Money, Money]:
-        profits = [line.profit(prices.last(key[:2])) for key, line in self.lines.items()]
+    def profit(self, marks: Marks) -> tuple[Money, Money]:
+        profits = [line.profit(marks.last(key[:2])) for key, line in self.lines.items()]
         return sum(realised for realised, _ in profits), sum(unrealised for _, unrealised in profits)
+
+    def _count(self, order: Order, sign: int) -> None:
+        self._line_to_change(order.line_key).count(order, sign)
+        self.resting.count(order, sign)
+        self.requests_sent += 0 if order.lapsed else sign * order.requests_sent
 
     def _put_account(self, account: Account) -> None:
         self.account = account
         self.lines = {}
-        self._forget_values()
+        self.valuation = Valuation(self.lines)
         for stake in (*account.opening, *account.adjustments):
             self._line_to_change(stake.line_key).carry(stake)
         for stake in account.holdings:
@@ -151,22 +140,16 @@ class Book:
             self._line_to_change(order.line_key).count(order, 1)
 
     def _line_to_change(self, key: LineKey) -> Line:
-        self._changed_lines.add(key)
+        self.valuation.changed_lines.add(key)
         if key not in self.lines:
             self.lines[key] = Line(key)
         return self.lines[key]
 
-    def _forget_values(self) -> None:
-        self._values: dict[LineKey, Money] = {}
-        self._unvalued: set[LineKey] = set()
-        self._changed_lines = set(self.lines)
-        self._total = 0
-        self._valued_at = -1
 
-
-def _are_twins(one: Ticket, other: Ticket) -> bool:
+def _are_twins(one: Ticket, other: Ticket, at_market: bool) -> bool:
     """The type is left out, since the broker shows a stop that has fired as a limit order."""
-    return replace(one, order_type=other.order_type, variety=other.variety) == other
+    price = other.price if at_market else one.price
+    return replace(one, order_type=other.order_type, variety=other.variety, price=price) == other
 
 
 def _keep_if(wanted: bool, index: dict[str, Order], order: Order) -> None:

@@ -1,11 +1,12 @@
 """Whether an order is an exit. The book decides; the caller has no say."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 
 from brokers.model import InstrumentKey, Side
 from gateway.book.book import Book
 from gateway.book.line import Line
 from gateway.book.rows import Order
+from gateway.book.worth import Leg
 from gateway.market.instruments import Instrument
 
 Instruments = Mapping[InstrumentKey, Instrument]
@@ -19,14 +20,23 @@ def only_closes(after: Line, side: Side) -> bool:
 def strips_hedge(book: Book, after: Line, side: Side, instruments: Instruments) -> bool:
     """Whether closing this much leaves an open-ended loss on the underlying that the position was covering."""
     instrument = instruments.get(after.key[:2])
-    if instrument is None or (side == "BUY" and instrument.kind in ("call", "put")):
+    return instrument is not None and uncovers_a_leg(
+        [(instrument, after), *other_legs(book, after, instruments)], side
+    )
+
+
+def uncovers_a_leg(legs: Sequence[Leg], side: Side) -> bool:
+    """The first of the underlying's `legs` is the one being closed."""
+    live = [(each, line) for each, line in legs if each and (line.is_active or line.holding)]
+    closed = legs[0][0]
+    if (
+        closed is None
+        or (side == "BUY" and closed.is_option)
+        or all(each.kind == "equity" for each, _ in live)
+    ):
         return False
-    legs = [(instrument, after), *other_legs(book, after, instruments)]
-    if all(each.kind == "equity" for each, _ in legs):
-        return False
-    covers_a_rise = side == "SELL" and instrument.kind != "put"
-    cover = _cover_for_rise if covers_a_rise else _cover_for_fall
-    return sum(cover(each, line) for each, line in legs) < 0
+    cover = _cover_for_rise if side == "SELL" and closed.kind != "put" else _cover_for_fall
+    return sum(cover(each, line) for each, line in live) < 0
 
 
 def other_legs(book: Book, line: Line, instruments: Instruments) -> list[tuple[Instrument, Line]]:

@@ -18,6 +18,15 @@ class Flow(Struct, gc=False):
     open_value: Money = 0
     # The part of `open` that has no price of its own, such as a market order placed elsewhere.
     unpriced: int = 0
+    # The part of `filled_value` that was carried in, and not traded today.
+    carried_value: Money = 0
+
+    @property
+    def traded_value(self) -> Money:
+        return self.filled_value - self.carried_value
+
+    def open_worth(self, mark: Money) -> Money:
+        return self.open_value + self.unpriced * mark
 
 
 class Line(Struct, gc=False):
@@ -78,6 +87,7 @@ class Line(Struct, gc=False):
         flow = self.buys if stake.quantity > 0 else self.sells
         flow.filled += abs(stake.quantity)
         flow.filled_value += abs(stake.quantity) * stake.price
+        flow.carried_value += abs(stake.quantity) * stake.price
         self.opening += stake.quantity
 
     def closable(self, side: Side) -> int:
@@ -110,7 +120,7 @@ class Line(Struct, gc=False):
 
 
 def _at_worst(position: int, flow: Flow, mark: Money) -> Money:
-    open_value = flow.open_value + flow.unpriced * mark
+    open_value = flow.open_worth(mark)
     if position >= 0:
         return position * mark + open_value
     beyond_flat = flow.open + position

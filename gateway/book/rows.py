@@ -28,6 +28,8 @@ class Request(Struct, frozen=True, omit_defaults=True, gc=False):
     # What a modify asks for.
     ticket: Ticket | None = None
     worst_price: Money = 0
+    # The registered algo in whose rate window it counts. Empty for the generic flow.
+    flow: str = ""
 
 
 class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
@@ -50,6 +52,12 @@ class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
     # How much of the fill has its trade numbers in the journal.
     traded: int = 0
     requests: tuple[Request, ...] = ()
+    requests_sent: int = 0
+    modifies: int = 0
+    # Asked for at the market, so its price is Pehra's and not the caller's.
+    at_market: bool = False
+    # What was set against the client's free funds for it.
+    margin: Money = 0
     error: BrokerError | None = None
     unknown_since_ms: int = 0
     found_at_ms: int = 0

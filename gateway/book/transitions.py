@@ -26,7 +26,10 @@ def requested(order: Order, request: Request) -> Order:
     earlier = order.requests
     if request.op == "CANCEL_ORDER":
         earlier = tuple(each for each in earlier if each.op != "CANCEL_ORDER" or each.stage == "open")
-    return replace(order, requests=(*earlier, request))
+    modifies = order.modifies + (request.op == "MODIFY_ORDER")
+    return replace(
+        order, requests=(*earlier, request), requests_sent=order.requests_sent + 1, modifies=modifies
+    )
 
 
 def answered(order: Order, request_id: str, outcome: Outcome, now_ms: int) -> Order:

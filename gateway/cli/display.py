@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import typer
 
 
-def say(text: str) -> None:
-    typer.echo(_printable(text))
+def say(text: str, *, to_errors: bool = False) -> None:
+    typer.echo(_printable(text), err=to_errors)
 
 
 def say_json(value: object) -> None:

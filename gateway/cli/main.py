@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli import rules
+from gateway.cli.options import AsJson, DataDir, Reason
+
 app = typer.Typer(
     help="Pehra, a fail-closed order gateway for Indian markets.",
     no_args_is_help=True,
@@ -14,13 +17,12 @@ app = typer.Typer(
     # A traceback's local variables can hold tokens.
     pretty_exceptions_enable=False,
 )
+for name in ("limits", "algos", "calendar", "policy"):
+    app.add_typer(getattr(rules, name), name=name)
 
-DataDir = Annotated[Path | None, typer.Option(help="Where the gateway keeps its data. [env: PEHRA_DATA_DIR]")]
 Port = Annotated[
     int | None, typer.Option(help="The port to serve on: 8400 by default, or 0 for any free one.")
 ]
-Reason = Annotated[str, typer.Option(help="Why. It is recorded in the journal.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
 
 
 class Scope(StrEnum):
@@ -138,6 +140,36 @@ def square_off(
 
 
 @app.command()
+def load(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", exists=True, dir_okay=False)],
+    check: Annotated[
+        bool, typer.Option("--check", help="Only read each file. It needs no running gateway.")
+    ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what would change, and load nothing.")
+    ] = False,
+    symbol: Annotated[str, typer.Option(help="For a price history that names no symbol.")] = "",
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="Load a list that has halved.")
+    ] = False,
+    reason: Reason = "",
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load the exchange's and brokers' reference files. Exits with 1 if any is refused."""
+    from gateway.cli import load as loading
+    from gateway.cli.remote import Remote
+
+    if symbol and len(files) > 1:
+        raise typer.BadParameter("--symbol names one file's symbol, so give one file")
+    if check:
+        loading.check(files, as_json=as_json)
+        return
+    options = {"preview": preview, "symbol": symbol, "allow_shrink": allow_shrink, "reason": reason}
+    loading.load(Remote(data_dir), files, options, as_json=as_json)
+
+
+@app.command()
 def drill(
     short: Annotated[bool, typer.Option("--short", help="Run a few scenarios, in about a minute.")] = False,
     only: Annotated[
@@ -147,6 +179,6 @@ def drill(
     as_json: AsJson = False,
 ) -> None:
     """Prove the guarantees under faults, on a scratch gateway. Exits with 1 on any breach."""
-    from gateway.drill.command import run_drill  # type: ignore[import-untyped,import-not-found,unused-ignore]
+    from gateway.drill.command import run_drill
 
     raise typer.Exit(run_drill(short=short, only=only or [], seed=seed, as_json=as_json))

@@ -50,7 +50,7 @@ class Remote:
         try:
             connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
             connection = connect(address.hostname or "", address.port, timeout=timeout)
-            content = None if body is None else json.dumps(body)
+            content = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, address.path.rstrip("/") + path, content, self._headers)
             return dict(json.load(connection.getresponse()))
         except (OSError, HTTPException, ValueError, TypeError) as error:

@@ -35,6 +35,8 @@ def show_status(remote: Remote, *, as_json: bool) -> None:
             {"part": part, "problem": state} for part, state in readiness["parts"].items() if state != "ok"
         )
         say_table("In the way:", ("part", "problem"), problems)
+        for warning in readiness["warnings"]:
+            say(f"Warning: {warning}")
         _show_kills(kills)
         _show_attention(attention)
     if is_stopped or not readiness["ready"]:

@@ -1,7 +1,8 @@
 """The demo's invented clients and instruments."""
 
 import base64
-from datetime import datetime
+from datetime import date, datetime
+from typing import Literal
 
 import msgspec
 from sqlalchemy import Connection, Table, select
@@ -12,12 +13,14 @@ from brokers.money import RUPEE, Money, to_money
 from brokers.sim.tokens import access_token
 from brokers.zone import IST
 from gateway.clock import to_ms
+from gateway.demo.reference import TRADE_DATE, sample_datasets
 from gateway.directory import tables
 from gateway.directory.people import Client, token_hash
 from gateway.directory.vault import Vault
 from gateway.ids import new_id
-from gateway.market.calendar import Hours, TradingDay
 from gateway.market.instruments import Instrument
+from gateway.rules.algos import Algo
+from gateway.rules.limits import Limits
 
 LAKH = 100_000 * RUPEE
 CASH: Money = 100 * LAKH
@@ -25,25 +28,55 @@ STAFF = ("risk", "compliance")
 REGISTERED_ALGO = "DEMO1-MOMENTUM"
 BANNED_FUTURE = "SAIL27JANFUT"
 
-_TENTH, _TWENTIETH = to_money("0.10"), to_money("0.05")
+VIX_LEVEL = "14.00"
+FIRM_LIMITS = Limits.model_validate(
+    {
+        "order_value": "5 lakh",
+        "exposure": "10 lakh",
+        "collar_bps": 500,
+        "daily_loss": "10 lakh",
+        # The rest are set too high to bind before those.
+        "order_quantity": 10_000_000,
+        "open_order_value": "10 crore",
+        "security_value": "10 crore",
+        "position_lots": 100_000,
+        **dict.fromkeys(
+            ("trading_value", "turnover", "firm_exposure", "firm_security_value"), "100000 crore"
+        ),
+        "orders_per_minute": 10_000,
+        "orders_per_day": 10_000_000,
+        "modifies_per_order": 1_000_000,
+        "after_market_orders": True,
+    }
+)
+
+_EXPIRY = "2027-01-25"
+
+
+def _share(symbol: str, tick: str) -> Instrument:
+    return Instrument("NSE", symbol, "equity", "equity", symbol, False, to_money(tick), 1, True)
+
+
+def _contract(underlying: str, kind: Literal["future", "call", "put"], strike: int = 0) -> Instrument:
+    ending = {"future": "FUT", "call": f"{strike}CE", "put": f"{strike}PE"}[kind]
+    on_index = underlying == "NIFTY"
+    tick, lot = ("0.05", 65) if on_index else ("0.01", 4_700)
+    what = "NFO", f"{underlying}27JAN{ending}", kind, "derivatives", underlying, on_index
+    return Instrument(*what, to_money(tick), lot, True, _EXPIRY, strike * RUPEE)  # type: ignore[arg-type]
+
+
 # Each with its opening quote.
 INSTRUMENTS: dict[Instrument, str] = {
-    Instrument("NSE", "INFY", "equity", "equity", "INFY", False, _TENTH, 1, True): "1500.00",
-    Instrument("NSE", "M&M", "equity", "equity", "M&M", False, _TENTH, 1, True): "3000.00",
-    Instrument("NSE", "SAIL", "equity", "equity", "SAIL", False, to_money("0.01"), 1, True): "100.00",
-    Instrument(
-        "NFO", BANNED_FUTURE, "future", "derivatives", "SAIL", False, to_money("0.01"), 4_700, True
-    ): "100.00",
-    Instrument(
-        "NFO", "NIFTY27JAN26000CE", "call", "derivatives", "NIFTY", True, _TWENTIETH, 65, True
-    ): "200.00",
-    Instrument(
-        "NFO", "NIFTY27JAN26500CE", "call", "derivatives", "NIFTY", True, _TWENTIETH, 65, True
-    ): "80.00",
+    _share("INFY", "0.10"): "1500.00",
+    _share("M&M", "0.10"): "3000.00",
+    _share("SAIL", "0.01"): "100.00",
+    _contract("SAIL", "future"): "100.00",
+    _contract("SAIL", "put", 100): "4.00",
+    _contract("SAIL", "call", 110): "2.00",
+    _contract("NIFTY", "call", 26_000): "200.00",
+    _contract("NIFTY", "call", 26_500): "80.00",
 }
-_HOURS = Hours(
-    to_ms(datetime(2027, 1, 4, 9, 15, tzinfo=IST)), to_ms(datetime(2027, 1, 4, 15, 30, tzinfo=IST))
-)
+_HELD_AT = datetime.fromisoformat(f"{TRADE_DATE}T11:00").replace(tzinfo=IST)
 
 
 def agents(count: int) -> dict[str, str]:
@@ -70,24 +103,24 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
     add(tables.clients, [_client(client_id) for client_id in clients.values()])
     add(tables.api_keys, [_key(vault, name, clients.get(name)) for name in (*clients, *STAFF)])
     add(tables.broker_logins, [_login(vault, client_id) for client_id in clients.values()])
-    add(tables.algos, [{"client_id": "DEMO1", "venue": "NSE", "algo_id": REGISTERED_ALGO}])
-    add(tables.instruments, list(INSTRUMENTS))
-    if connection.execute(select(tables.trading_days)).first() is None:
-        hours = {"equity": _HOURS, "derivatives": _HOURS}
-        add(tables.trading_days, [TradingDay("2027-01-04", now_ms - 60_000, hours, frozenset({"SAIL"}))])  # type: ignore[arg-type]
+    add(
+        tables.instruments,
+        [
+            {column.name: getattr(each, column.name) for column in tables.instruments.c}
+            for each in INSTRUMENTS
+        ],
+    )
+    if connection.execute(select(tables.demo_clock)).first():
+        return
+    add(tables.demo_clock, [{"slot": "demo", "market_ms": to_ms(_HELD_AT), "day_starts_ms": now_ms - 60_000}])
+    add(tables.limits, [{"layer": "firm", "subject": "", "limits": FIRM_LIMITS.stored()}])
+    algo = Algo(owner="DEMO1", box="white", clients=["DEMO1"], valid_from=date(2026, 4, 1))
+    add(tables.algos, [{"venue": "NSE", "algo_id": REGISTERED_ALGO, "entry": algo.model_dump(mode="json")}])
+    connection.execute(insert(tables.reference_data), list(map(msgspec.structs.asdict, sample_datasets())))
 
 
 def _client(client_id: str) -> Client:
-    return Client(
-        id=client_id,
-        status="active",
-        segments=["equity"] if client_id == "DEMO2" else ["equity", "derivatives"],
-        order_value=5 * LAKH,
-        exposure=10 * LAKH,
-        collar_bps=500,
-        orders_per_second=10,
-        daily_loss=10 * LAKH,
-    )
+    return Client(client_id, "active", ["equity"] if client_id == "DEMO2" else ["equity", "derivatives"])
 
 
 def _key(vault: Vault, name: str, client_id: str | None) -> dict[str, object]:

@@ -15,6 +15,7 @@ from gateway.clock import Clock
 from gateway.demo import sample
 from gateway.directory.vault import Vault
 from gateway.errors import CannotStart
+from gateway.market.quotes import VIX
 from gateway.services.folder import DataFolder
 from gateway.services.probes import LOOPBACK
 from gateway.services.supervisor import Service, Supervisor, accepts_connections, free_port
@@ -31,9 +32,22 @@ def broker_config(vault: Vault) -> str:
             "last_price": price,
             "tick": format_money(each.tick),
             "lot": each.lot,
+            "kind": each.kind,
+            "underlying": each.underlying,
+            "strike": format_money(each.strike),
         }
         for each, price in sample.INSTRUMENTS.items()
     ]
+    instruments.append(
+        {
+            "exchange": VIX[0],
+            "symbol": VIX[1],
+            "last_price": sample.VIX_LEVEL,
+            "tick": "0.01",
+            "lot": 1,
+            "kind": "index",
+        }
+    )
     return json.dumps(
         {"secret": sample.broker_secret(vault), "cash": format_money(sample.CASH), "instruments": instruments}
     )

@@ -1,51 +1,89 @@
 """This process's copy of the database, polled for changes and good only for a short while."""
 
+import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Table, select, true
+from sqlalchemy import Connection, select, true
 
 from brokers.model import InstrumentKey
-from gateway.directory import tables
+from gateway.calendar.calendar import BrokerHours, Calendar, Override, TradingDay
+from gateway.clock import Clock
+from gateway.directory import sections, tables
 from gateway.directory.database import Database
 from gateway.directory.people import BrokerSession, Caller, Client, token_hash
+from gateway.directory.sections import Held, Section
 from gateway.directory.vault import Vault
 from gateway.errors import Unavailable
-from gateway.market.calendar import Calendar, TradingDay
 from gateway.market.instruments import Instrument
+from gateway.reference.catalogue import Catalogue
+from gateway.reference.datasets import Datasets, Lookup
+from gateway.reference.records import Bar, Holiday
+from gateway.risk.history import Returns
+from gateway.rules.algos import Algo
+from gateway.rules.limits import OUTSIDE_POLICY, Limits, layered
 from killswitch.board import Board
 from killswitch.switch import Kill
 
 POLL_SECONDS = 0.25
 AGE_SECONDS_MAX = 2.0
+PROMPT_SECONDS_MAX = 5.0
 LOAD_SECONDS_MAX = 30.0
 
-Shape = TypeVar("Shape")
 _REVISIONS = select(tables.install.c.id, tables.revisions).outerjoin(tables.revisions, true())
+
+
+class InForce(NamedTuple):
+    limits: Limits
+    # The same, ready for policy's input.
+    facts: msgspec.Raw
 
 
 class Directory:
     def __init__(
-        self, database: Database, install_id: str, vault: Vault, board: Board, *, demo: bool
+        self,
+        database: Database,
+        install_id: str,
+        vault: Vault,
+        board: Board,
+        clock: Clock,
+        hours: BrokerHours,
+        *,
+        demo: bool,
     ) -> None:
         self.clients: dict[str, Client] = {}
-        self.algos: dict[tuple[str, str], list[str]] = {}
-        self.sessions: dict[str, BrokerSession] = {}
-        self.instruments: dict[InstrumentKey, Instrument] = {}
-        self.calendar = Calendar((), held=demo)
-        self.stored_kills: dict[str, Kill] = {}
+        # The other accounts with each one's PAN.
+        self.siblings: dict[str, list[str]] = {}
+        self.limit_layers: dict[tuple[str, str], Limits] = {}
         self.callers: dict[str, Caller] = {}
         # Revoked ones too, since their orders may still rest.
         self.key_ids: set[str] = set()
+        self.algos: dict[tuple[str, str], Algo] = {}
+        self.sessions: dict[str, BrokerSession] = {}
+        self.own_instruments: dict[InstrumentKey, Instrument] = {}
+        self.datasets: Datasets = {}
+        self.overrides: list[Override] = []
+        self.held: Held | None = None
+        self.firm_sources: dict[str, str] = {}
+        self.stored_kills: dict[str, Kill] = {}
+        self.lifted_kills: set[str] = set()
+        self.calendar = Calendar((), (), hours)
+        self.instruments = Catalogue({}, {}, "", "")
+        self.returns = Returns({}, "2000-01-01")
+        # Rises whenever `instruments` is replaced.
+        self.edition = 0
+        self._in_force: dict[str, InForce] = {}
         self._database = database
         self._install_id = install_id
         self._vault = vault
         self._board = board
+        self._clock = clock
+        self._hours = hours
         self._demo = demo
         self._revisions: dict[str, int] = {}
+        self._refreshing = asyncio.Lock()
         self._read_at = -AGE_SECONDS_MAX
         self._failure = "it has not been read yet"
 
@@ -73,89 +111,108 @@ class Directory:
     def lot_of(self, key: InstrumentKey) -> int | None:
         return self.instruments[key].lot if key in self.instruments else None
 
-    async def refresh(self) -> None:
-        started = time.monotonic()
-        try:
-            revisions, sections = await self._database.run(self._read_changes, LOAD_SECONDS_MAX)
-        except Unavailable as failure:
-            self._failure = failure.detail
-            raise
-        if started < self._read_at:
-            return
-        for take in sections:
-            take()
-        self._revisions, self._read_at = revisions, started
-        self._failure = f"no answer within {AGE_SECONDS_MAX:g} seconds"
+    def token_of(self, key: InstrumentKey) -> str | None:
+        # The simulated broker numbers its instruments in its own way, whatever master is loaded.
+        return self.instruments[key].token if key in self.instruments and not self._demo else None
 
-    def _read_changes(self, connection: Connection) -> tuple[dict[str, int], list[Callable[[], None]]]:
+    def layers_of(self, client_id: str) -> list[tuple[str, Limits]]:
+        group = self.clients[client_id].limit_group if client_id in self.clients else None
+        keys = ("firm", ""), ("group", group or ""), ("client", client_id)
+        return [(key[0], self.limit_layers[key]) for key in keys if key in self.limit_layers]
+
+    def in_force(self, client_id: str) -> InForce:
+        if client_id not in self._in_force:
+            limits = layered(layer for _, layer in self.layers_of(client_id))
+            facts = {name: value for name, value in limits if name not in OUTSIDE_POLICY}
+            self._in_force[client_id] = InForce(limits, msgspec.Raw(msgspec.json.encode(facts)))
+        return self._in_force[client_id]
+
+    def limits_of(self, client_id: str) -> Limits:
+        return self.in_force(client_id).limits
+
+    def market_ms(self, now_ms: int) -> int:
+        return self.held.market_ms if self.held else now_ms
+
+    def today(self) -> TradingDay:
+        """The latest trading day to have started. Over a weekend that is still Friday."""
+        day = self.calendar.trading_day(self.market_ms(self._clock.now_ms()))
+        return day._replace(starts_ms=self.held.day_starts_ms) if self.held else day
+
+    async def refresh(self) -> None:
+        async with self._refreshing:
+            started = time.monotonic()
+            try:
+                changes = await self._database.run(self._read_changes, LOAD_SECONDS_MAX)
+            except Unavailable as failure:
+                self._failure = failure.detail
+                raise
+            vars(self).update(changes)
+            if "stored_kills" in changes:
+                for kill in self.stored_kills.values():
+                    self._board.lift(kill.id) if kill.id in self.lifted_kills else self._board.engage(kill)
+            self._read_at, self._failure = started, f"no answer within {AGE_SECONDS_MAX:g} seconds"
+
+    async def refresh_promptly(self) -> None:
+        """For a caller who is waiting."""
+        try:
+            async with asyncio.timeout(PROMPT_SECONDS_MAX):
+                await self.refresh()
+        except TimeoutError:
+            raise Unavailable("postgres", f"no answer within {PROMPT_SECONDS_MAX:g} seconds") from None
+
+    def _read_changes(self, connection: Connection) -> Section:
         """Runs on a thread. What it returns is put in place on the event loop, all at one moment."""
         found = connection.execute(_REVISIONS).all()
         if not found or found[0][0] != self._install_id:
             raise Unavailable("postgres", "the database is empty, or belongs to another install")
         revisions = {section: count for _, section, count in found if section}
-        loaders = {
-            "clients": self._load_clients,
-            "api_keys": self._load_keys,
-            "algos": self._load_algos,
-            "broker_logins": self._load_logins,
-            "instruments": self._load_instruments,
-            "trading_days": self._load_days,
-            "kills": self._load_kills,
+        readers: dict[str, Callable[[Connection], Section]] = {
+            "clients": sections.clients,
+            "limits": sections.limits,
+            "api_keys": sections.api_keys,
+            "algos": sections.algos,
+            "broker_logins": lambda db: sections.broker_logins(db, self._vault, self.sessions),
+            "instruments": sections.instruments,
+            "reference_data": lambda db: sections.reference_data(db, self.datasets),
+            "calendar_overrides": sections.calendar_overrides,
+            "demo_clock": sections.demo_clock if self._demo else lambda _: {},
+            "firm_policy": sections.firm_policy,
+            "kills": sections.kills,
         }
-        changed = (name for name in loaders if revisions.get(name) != self._revisions.get(name))
+        changes: Section = {"_revisions": revisions}
         try:
-            return revisions, [loaders[name](connection) for name in changed]
-        except msgspec.ValidationError as error:
-            raise Unavailable("postgres", f"a row is not valid: {error}") from None
+            for name, read in readers.items():
+                if revisions.get(name) != self._revisions.get(name):
+                    changes |= read(connection)
+            return changes | self._derived(changes)
+        except (msgspec.DecodeError, ValueError) as error:
+            raise Unavailable("postgres", f"a row is not valid ({type(error).__name__})") from None
 
-    def _load_clients(self, connection: Connection) -> Callable[[], None]:
-        return self._setter(clients={each.id: each for each in _all(connection, tables.clients, Client)})
-
-    def _load_keys(self, connection: Connection) -> Callable[[], None]:
-        rows = connection.execute(select(tables.api_keys)).all()
-        usable = (row for row in rows if not row.revoked and row.role != "system")
-        callers = {row.token_sha256: Caller(row.id, row.role, row.client_id) for row in usable}
-        return self._setter(callers=callers, key_ids={row.id for row in rows})
-
-    def _load_algos(self, connection: Connection) -> Callable[[], None]:
-        algos = defaultdict(list)
-        for row in connection.execute(select(tables.algos).order_by(tables.algos.c.algo_id)):
-            algos[row.client_id, row.venue].append(row.algo_id)
-        return self._setter(algos=dict(algos))
-
-    def _load_logins(self, connection: Connection) -> Callable[[], None]:
-        sessions = {}
-        for row in connection.execute(select(tables.broker_logins)):
-            known = self.sessions.get(row.client_id)
-            login = known.login if known and known.id == row.id else self._vault.unseal(row.sealed)
-            if login and login.client_id == row.client_id:
-                sessions[row.client_id] = BrokerSession(row.id, login, row.expires_ms)
-        return self._setter(sessions=sessions)
-
-    def _load_instruments(self, connection: Connection) -> Callable[[], None]:
-        instruments = _all(connection, tables.instruments, Instrument)
-        return self._setter(instruments={(each.exchange, each.symbol): each for each in instruments})
-
-    def _load_days(self, connection: Connection) -> Callable[[], None]:
-        return self._setter(
-            calendar=Calendar(_all(connection, tables.trading_days, TradingDay), held=self._demo)
-        )
-
-    def _load_kills(self, connection: Connection) -> Callable[[], None]:
-        rows = [
-            (msgspec.convert(row.kill, Kill), row.lifted) for row in connection.execute(select(tables.kills))
-        ]
-
-        def take() -> None:
-            self.stored_kills = {kill.id: kill for kill, _ in rows}
-            for kill, lifted in rows:
-                self._board.lift(kill.id) if lifted else self._board.engage(kill)
-
-        return take
-
-    def _setter(self, **sections: object) -> Callable[[], None]:
-        return lambda: vars(self).update(sections)
+    def _derived(self, changes: Section) -> Section:
+        now, derived = vars(self) | changes, Section()
+        if changes.keys() & {"clients", "limit_layers"}:
+            derived["_in_force"] = {}
+        calendar, datasets = self.calendar, now["datasets"]
+        if changes.keys() & {"datasets", "overrides"}:
+            lists = (Lookup(each, Holiday).all() for each in datasets.values() if each.kind == "holidays")
+            calendar = derived["calendar"] = Calendar(
+                (day for days in lists for day in days), now["overrides"], self._hours
+            )
+        today = calendar.trading_day(now["held"].market_ms if now["held"] else self._clock.now_ms()).date
+        is_new_day = today != self.instruments.today
+        if is_new_day or "calendar" in derived or "own_instruments" in changes:
+            previous = calendar.previous_trading_date("derivatives", today)
+            derived["instruments"] = Catalogue(now["own_instruments"], datasets, today, previous)
+            derived["edition"] = self.edition + 1
+        if is_new_day or ("datasets" in changes and _histories(datasets) != _histories(self.datasets)):
+            derived["returns"] = Returns(_closes(datasets), today)
+        return derived
 
 
-def _all(connection: Connection, table: Table, shape: type[Shape]) -> list[Shape]:
-    return [msgspec.convert(row, shape, from_attributes=True) for row in connection.execute(select(table))]
+def _histories(datasets: Datasets) -> dict[str, str]:
+    return {scope: each.sha256 for (kind, scope), each in datasets.items() if kind == "price_history"}
+
+
+def _closes(datasets: Datasets) -> dict[str, list[tuple[str, int]]]:
+    histories = {scope: Lookup(datasets["price_history", scope], Bar).all() for scope in _histories(datasets)}
+    return {symbol: [(bar.date, bar.close) for bar in bars] for symbol, bars in histories.items()}

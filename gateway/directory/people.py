@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from brokers.model import Login
-from brokers.money import Money
 
 # `system` is the gateway itself, as when it cancels for a kill. No token has that role.
 Role: TypeAlias = Literal["agent", "risk", "compliance", "system"]
@@ -23,11 +22,8 @@ class Client(Struct, frozen=True):
     id: str
     status: str
     segments: list[str]
-    order_value: Money
-    exposure: Money
-    collar_bps: int
-    orders_per_second: int
-    daily_loss: Money
+    limit_group: str | None = None
+    pan_hash: str | None = None
 
 
 class BrokerSession(Struct, frozen=True):

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -42,14 +43,17 @@ clients = Table(
     Column("id", Text, primary_key=True),
     _required("status", Text),
     _required("segments", ARRAY(Text)),
-    _required("order_value", BigInteger),
-    _required("exposure", BigInteger),
-    _required("collar_bps", Integer),
-    _required("orders_per_second", Integer),
-    _required("daily_loss", BigInteger),
+    Column("limit_group", Text),
+    Column("pan_hash", Text),
     CheckConstraint("id ~ '^[A-Za-z0-9_-]{1,32}$'", name="plain_id"),
-    # With no rate at all, not even a cancel could be sent.
-    CheckConstraint("orders_per_second >= 1 AND daily_loss > 0", name="usable_limits"),
+)
+# Sums of money in here are rupees, as staff gave them.
+limits = Table(
+    "limits",
+    metadata,
+    Column("layer", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    _required("limits", JSONB),
 )
 api_keys = Table(
     "api_keys",
@@ -64,9 +68,9 @@ api_keys = Table(
 algos = Table(
     "algos",
     metadata,
-    Column("client_id", Text, ForeignKey("clients.id"), primary_key=True),
     Column("venue", Text, primary_key=True),
     Column("algo_id", Text, primary_key=True),
+    _required("entry", JSONB),
 )
 broker_logins = Table(
     "broker_logins",
@@ -76,6 +80,7 @@ broker_logins = Table(
     _required("sealed", Text),
     Column("expires_ms", BigInteger),
 )
+# The firm's own entries, which stand over the instrument master's.
 instruments = Table(
     "instruments",
     metadata,
@@ -88,14 +93,43 @@ instruments = Table(
     _required("tick", BigInteger),
     _required("lot", Integer),
     _required("permitted", Boolean),
+    _required("expiry", Text),
+    _required("strike", BigInteger),
 )
-trading_days = Table(
-    "trading_days",
+reference_data = Table(
+    "reference_data",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("scope", Text, primary_key=True),
+    _required("date", Text),
+    _required("sha256", Text),
+    _required("rows", Integer),
+    _required("content", LargeBinary),
+    _required("summary", LargeBinary),
+)
+calendar_overrides = Table(
+    "calendar_overrides",
     metadata,
     Column("date", Text, primary_key=True),
-    _required("starts_ms", BigInteger),
-    _required("hours", JSONB),
-    Column("banned", ARRAY(Text)),
+    Column("segment", Text, primary_key=True),
+    Column("opens", Text),
+    Column("closes", Text),
+    _required("reason", Text),
+)
+# These two have at most one row.
+demo_clock = Table(
+    "demo_clock",
+    metadata,
+    Column("slot", Text, primary_key=True),
+    _required("market_ms", BigInteger),
+    _required("day_starts_ms", BigInteger),
+)
+firm_policy = Table(
+    "firm_policy",
+    metadata,
+    Column("slot", Text, primary_key=True),
+    _required("revision", Text),
+    _required("sources", JSONB),
 )
 kills = Table(
     "kills",

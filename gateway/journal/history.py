@@ -15,6 +15,7 @@ from gateway.journal.access import needing_journal
 from gateway.journal.records import ACCOUNT_UPDATE, DECISION, ORDER_UPDATE, OUTCOME
 from gateway.live.claims import Claim
 from gateway.live.kill_log import Passenger
+from gateway.policy.reasons import Reason
 
 KINDS = (DECISION, OUTCOME, ORDER_UPDATE, ACCOUNT_UPDATE)
 
@@ -25,6 +26,7 @@ class _Data(Struct, gc=False):
     fingerprint: str = ""
     policy_revision: str = ""
     instruction: Instruction | None = None
+    warnings: tuple[Reason, ...] = ()
 
 
 class _Record(Struct, gc=False):
@@ -109,5 +111,5 @@ def _is_newer(row: Row, known: Row | None) -> bool:
 
 def _allow(data: _Data, order: Order, sent: Instruction) -> Allow:
     request = order.requests[-1]
-    claim = Claim.of(data.fingerprint, request.id, order.order_id, sent, data.policy_revision)
+    claim = Claim.of(data.fingerprint, request.id, order.order_id, sent, data.policy_revision, data.warnings)
     return Allow(order.order_id, order.client_id, request, order.ticket.exchange, claim)

@@ -49,6 +49,7 @@ class DecisionData(Struct, omit_defaults=True):
     policy_revision: str | None = None
     # Controls that did not apply. Those neither here nor in `reasons` passed.
     skipped: list[str] | None = None
+    warnings: tuple[Reason, ...] = ()
     fingerprint: str | None = None
     instruction: Instruction | None = None
     row: Order | None = None

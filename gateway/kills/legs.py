@@ -1,15 +1,12 @@
-"""What a square-off closes next, and at what price."""
+"""What a square-off closes next."""
 
 from collections.abc import Collection
 
 from brokers.model import Side
-from brokers.money import Money
 from gateway.book.book import Book
 from gateway.book.exits import Instruments, strips_hedge
 from gateway.book.line import Line
 from gateway.book.rows import LineKey
-
-BPS_IN_WHOLE = 10_000
 
 
 def next_legs(book: Book, tried: Collection[LineKey], instruments: Instruments) -> list[LineKey]:
@@ -43,10 +40,3 @@ def closing(line: Line) -> tuple[Side, int]:
     position = line.position
     side: Side = "SELL" if position > 0 else "BUY"
     return side, min(abs(position), line.closable(side)) - line.flow(side).open
-
-
-def protected_price(side: Side, last: Money, tick: Money, protection_bps: int) -> Money:
-    """That far through the market, rounded towards it."""
-    if side == "SELL":
-        return max(-(-last * (BPS_IN_WHOLE - protection_bps) // (BPS_IN_WHOLE * tick)), 1) * tick
-    return last * (BPS_IN_WHOLE + protection_bps) // (BPS_IN_WHOLE * tick) * tick

@@ -16,19 +16,23 @@ from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.journal.access import needing_journal
 from gateway.journal.records import Origin, staff_entry
-from gateway.kills.legs import closing, next_legs, protected_price
+from gateway.kills.legs import closing, next_legs
 from gateway.kills.sweeper import CANCELS_AT_ONCE_PER_CLIENT, cancel_of
 from gateway.live.books import Books, LiveBook
 from gateway.market.quotes import Quotes
 from gateway.pipeline.answers import RATE_EXCEEDED, Answer
+from gateway.pipeline.market_facts import band_of
 from gateway.pipeline.path import OrderPath
 from gateway.pipeline.proposal import Proposal
+from gateway.pipeline.tickets import largest_order, protected_price
 from gateway.reconcile.reconciler import Reconciler
 from gateway.sir.types import PlaceOrder, Sir
 
 CONFIRM_SECONDS_MAX = 10.0
 QUOTE_SECONDS_MAX = 2.5
 RATE_TRIES_MAX = 40
+# The narrowest width of the exchange's limit price protection.
+EXCHANGE_BPS_MAX = {"future": 200}
 
 
 class Step(NamedTuple):
@@ -101,7 +105,7 @@ class SquareOff:
             earlier = len(report.orders)
             for key in keys:
                 try:
-                    report.orders.append(await self._close(origin, book, key, bps))
+                    await self._close_in_slices(origin, book, key, bps, report)
                 except _CannotClose as cause:
                     report.problems.append(f"{_name(key)} was not closed: {cause}.")
             await self._wait_for_end(book, report.orders[earlier:])
@@ -110,6 +114,17 @@ class SquareOff:
             for key, line in book.lines.items()
             if line.position and key not in tried
         ]
+
+    async def _close_in_slices(
+        self, origin: Origin, book: LiveBook, key: LineKey, bps: int, report: Report
+    ) -> None:
+        """Each slice is within the freeze limit. One that is not taken ends it, or it could repeat for ever."""
+        uncovered = closing(book.line(key))[1]
+        while True:
+            report.orders.append(step := await self._close(origin, book, key, bps))
+            before, uncovered = uncovered, closing(book.line(key))[1]
+            if step.answer.status != "submitted" or not 0 < uncovered < before:
+                return
 
     async def _close(self, origin: Origin, book: LiveBook, key: LineKey, bps: int) -> Step:
         asked: list[PlaceOrder] = []
@@ -120,7 +135,9 @@ class SquareOff:
 
         answer = await self._submit(origin, book, as_the_book_stands)
         args = asked[-1].args
-        return Step(f"{args.side} {args.quantity} {_name(key)} at {format_money(args.limit_price)}", answer)
+        return Step(
+            f"{args.side} {args.quantity} {_name(key)} at {format_money(args.limit_price or 0)}", answer
+        )
 
     def _closing_order(self, book: LiveBook, key: LineKey, bps: int) -> PlaceOrder:
         side, quantity = closing(book.line(key))
@@ -129,8 +146,17 @@ class SquareOff:
             raise _CannotClose("other orders already cover it, or the broker does not show it")
         if instrument is None or not last:
             raise _CannotClose("it has no known price or tick")
-        bps = min(bps, self.directory.clients[book.client_id].collar_bps)
-        price = format_money(protected_price(side, last, instrument.tick, bps))
+        bps = min(
+            bps,
+            self.directory.limits_of(book.client_id).collar_bps or 0,
+            EXCHANGE_BPS_MAX.get(instrument.kind, bps),
+        )
+        limit_price = protected_price(side, last, instrument.tick, bps)
+        if band := band_of(instrument, self.quotes.ticks.get(key[:2])):
+            lowest = protected_price("SELL", band["lower"], instrument.tick, 0)
+            highest = protected_price("BUY", band["upper"], instrument.tick, 0)
+            limit_price = min(max(limit_price, lowest), highest)
+        price, quantity = format_money(limit_price), min(quantity, largest_order(instrument) or quantity)
         args = {"exchange": key[0], "symbol": key[1], "product": key[2], "side": side, "quantity": quantity}
         try:
             return PlaceOrder.model_validate(

@@ -75,7 +75,7 @@ class Switchboard:
 
     async def lift(self, kill_id: str, origin: Origin, reason: str) -> Kill:
         """The journal comes first, and only the database's word makes a lift count."""
-        await self.directory.refresh()
+        await self.directory.refresh_promptly()
         with suppress(Unavailable):
             await self.kill_log.add()
         kill = self.board.engaged.get(kill_id)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from brokers.money import format_money
+from gateway.book.worth import Marks
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.ids import new_id
@@ -10,7 +11,6 @@ from gateway.journal.records import Origin
 from gateway.kills.strikes import Strikes
 from gateway.kills.switchboard import Switchboard
 from gateway.live.books import LiveBook
-from gateway.market.quotes import Quotes
 from gateway.pipeline.proposal import THE_GATEWAY
 from gateway.reconcile.reconciler import Reconciler
 from killswitch.switch import Kill, Scope
@@ -25,20 +25,23 @@ class Trips:
     switchboard: Switchboard
     reconciler: Reconciler
     directory: Directory
-    quotes: Quotes
+    marks: Marks
     strikes: Strikes
     threshold: RunawayThreshold
     clock: Clock
     incomplete_since_ms: dict[str, int] = field(default_factory=dict)
 
     async def step(self) -> None:
-        day = self.directory.calendar.day_at(self.clock.now_ms())
         for book in self.reconciler.owned_books():
-            client = self.directory.clients.get(book.client_id)
-            if client is None or day is None or book.account.day != day.date or self._awaits_figures(book):
+            limit = self.directory.limits_of(book.client_id).daily_loss
+            if (
+                limit is None
+                or book.account.day != self.directory.instruments.today
+                or self._awaits_figures(book)
+            ):
                 continue
-            if trip := loss_trip(*book.profit(self.quotes), client.daily_loss, format_money):
-                await self._engage(("client", client.id), trip)
+            if trip := loss_trip(*book.profit(self.marks), limit, format_money):
+                await self._engage(("client", book.client_id), trip)
         for key_id, window in (await self.strikes.share()).items():
             if trip := runaway_trip(window, self.threshold):
                 await self._engage(("api_key", key_id), trip)
@@ -46,7 +49,7 @@ class Trips:
 
     def _awaits_figures(self, book: LiveBook) -> bool:
         """Just after a start, a hedged book can show its losses before its gains. The wait has an end."""
-        priced = all(self.quotes.last(key[:2]) for key, line in book.lines.items() if line.position)
+        priced = all(self.marks.last(key[:2]) for key, line in book.lines.items() if line.position)
         if priced and book.synced_at_ms:
             self.incomplete_since_ms.pop(book.client_id, None)
             return False

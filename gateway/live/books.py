@@ -40,6 +40,23 @@ class Reading(Struct):
     outcome: Outcome | None
     kills: KillNews
     rows: list[Row]
+    # These come only with a key. Exposures are in whole rupees, and the last two are in one underlying.
+    minute: int = 0
+    firm_total: int = 0
+    firm_security: int = 0
+    own_share: int = 0
+
+
+class Reservation(Struct):
+    """`order` is numbered for the reading that it was decided on, and its last request is the new one."""
+
+    order: Order
+    claim: Claim
+    slot: str
+    slot_free_at_ms: int
+    underlying: str
+    share_rupees: int
+    siblings: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -88,11 +105,13 @@ class Books:
         await self.read(book)
         return book
 
-    async def read(self, book: LiveBook, key_digest: str = "", *, is_call: bool = False) -> Reading:
+    async def read(
+        self, book: LiveBook, key_digest: str = "", underlying: str = "", *, is_call: bool = False
+    ) -> Reading:
         """Bring the copy up to date. `is_call` marks the account as in use, which keeps it reconciled."""
         have = book.version if book.generation == self._store.generation else 0
         reading = await self._store.run(
-            _READ, book.client_id, have, self._kill_log.seen, key_digest, +is_call
+            _READ, book.client_id, have, self._kill_log.seen, key_digest, +is_call, underlying
         )
         if reading.version < have:
             await self._store.run(_DISOWN)
@@ -105,16 +124,18 @@ class Books:
         book.synced_at_ms = reading.synced_at_ms
         return reading
 
-    async def reserve(
-        self, book: LiveBook, seen: Reading, order: Order, claim: Claim, slot: str, slot_free_at_ms: int
-    ) -> bool:
-        """`order` is numbered for `seen`, and its last request is the new one."""
+    async def reserve(self, book: LiveBook, seen: Reading, wanted: Reservation) -> bool:
+        order = wanted.order
         if order.generation != self._store.generation:
             return False
         request = order.requests[-1]
         not_after_ms = seen.now_ms + int(TIMEOUT_SECONDS * 1000)
-        head = (book.client_id, seen.version, not_after_ms, request.key_digest, request.id)
-        words = (*head, _encode(claim), KEY_LIFE_MS, slot, slot_free_at_ms, order.order_id, _encode(order))
+        siblings = " ".join(f"{client_id} {version}" for client_id, version in wanted.siblings.items())
+        words = (
+            *(book.client_id, seen.version, not_after_ms, request.key_digest, request.id),
+            *(_encode(wanted.claim), KEY_LIFE_MS, wanted.slot, wanted.slot_free_at_ms),
+            *(wanted.underlying, wanted.share_rupees, siblings, order.order_id, _encode(order)),
+        )
         if reserved := await self._store.run(_RESERVE, *words):
             _take_in(book, (order,))
         return reserved

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from brokers.model import Instruction, Op
 from brokers.money import Money
+from gateway.policy.reasons import Reason
 
 KEY_LIFE_MS = 7 * 24 * 60 * 60 * 1000
 
@@ -17,11 +18,26 @@ class Claim(Struct, frozen=True, array_like=True, gc=False):
     tag: str
     policy_revision: str
     terms: tuple[int, Money, Money]
+    warnings: tuple[Reason, ...] = ()
 
     @classmethod
     def of(
-        cls, fingerprint: str, decision_id: str, order_id: str, sent: Instruction, revision: str
+        cls,
+        fingerprint: str,
+        decision_id: str,
+        order_id: str,
+        sent: Instruction,
+        revision: str,
+        warnings: tuple[Reason, ...] = (),
     ) -> "Claim":
         return cls(
-            fingerprint, sent.op, decision_id, order_id, sent.algo_id, sent.tag, revision, sent.ticket.terms
+            fingerprint,
+            sent.op,
+            decision_id,
+            order_id,
+            sent.algo_id,
+            sent.tag,
+            revision,
+            sent.ticket.terms,
+            warnings,
         )

@@ -11,12 +11,12 @@ from msgspec import Struct
 from brokers.breaker import Breaker
 from brokers.errors import ReadFailed
 from brokers.interfaces import BrokerReader
-from brokers.model import InstrumentKey
+from brokers.model import InstrumentKey, Quote
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.directory.people import BrokerSession
 from gateway.live.store import Script, Store
-from gateway.market.quotes import Quotes, Tick
+from gateway.market.quotes import VIX, Quotes, Tick
 
 STEP_SECONDS = 0.1
 READ_GAP_MS = 1_000
@@ -74,10 +74,12 @@ class QuoteFeed:
     def _new_wants(self) -> list[InstrumentKey]:
         now_ms = self._clock.now_ms()
         wanted, self._quotes.wanted = self._quotes.wanted, set()
+        if wanted:
+            wanted.add(VIX)
         # While one read covers every instrument, no order need wait for its first quote.
-        fit_one_read = len(self._directory.instruments) <= self._reader.quotes_per_read
+        fit_one_read = len(self._directory.instruments) < self._reader.quotes_per_read
         if fit_one_read and now_ms - self._renewed_ms > RENEW_WANTS_MS:
-            wanted.update(self._directory.instruments)
+            wanted.update(self._directory.instruments, [VIX])
             self._renewed_ms = now_ms
         new = [key for key in wanted if now_ms - self._told_ms.get(key, 0) >= RENEW_WANTS_MS]
         self._told_ms.update(dict.fromkeys(new, now_ms))
@@ -106,10 +108,7 @@ class QuoteFeed:
             return []
         self._breaker.record_read(answered=True)
         self._failure = ""
-        return [
-            Tick(each.exchange, each.symbol, each.last_price, now_ms, each.exchange_time_ms)
-            for each in quotes
-        ]
+        return [_tick_of(each, now_ms) for each in quotes]
 
     def _note_failure(self, session: BrokerSession, failure: ReadFailed) -> None:
         self._breaker.record_read(answered=failure.was_answered)
@@ -135,3 +134,8 @@ class QuoteFeed:
                 self._client_id = session.login.client_id
                 return session
         return None
+
+
+def _tick_of(quote: Quote, received_ms: int) -> Tick:
+    band = quote.lower_limit, quote.upper_limit, quote.previous_close
+    return Tick(quote.exchange, quote.symbol, quote.last_price, received_ms, quote.exchange_time_ms, *band)

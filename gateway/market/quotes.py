@@ -7,6 +7,8 @@ from msgspec import Struct
 from brokers.model import Exchange, InstrumentKey
 from brokers.money import Money
 
+VIX: InstrumentKey = ("NSE", "INDIA VIX")
+
 
 class Tick(Struct, frozen=True, array_like=True, gc=False):
     exchange: Exchange
@@ -15,6 +17,9 @@ class Tick(Struct, frozen=True, array_like=True, gc=False):
     # When the read that brought it began.
     received_ms: int
     exchange_ms: int
+    lower_limit: Money = 0
+    upper_limit: Money = 0
+    previous_close: Money = 0
 
 
 class Quotes:

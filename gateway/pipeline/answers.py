@@ -44,8 +44,16 @@ class Answer(Struct):
 def http_status(answer: Answer, pack: Pack) -> int:
     if answer.status != "denied":
         return _HTTP[answer.status]
-    statuses = {HTTP_STATUS.get(reason.code) or pack.http_status(reason.code) for reason in answer.reasons}
+    statuses = {HTTP_STATUS.get(reason.code) or _status_in(pack, reason.code) for reason in answer.reasons}
     return next((status for status in _FIRST_THAT_APPLIES if status in statuses), 403)
+
+
+def _status_in(pack: Pack, code: str) -> int:
+    try:
+        return pack.http_status(code)
+    except KeyError:
+        # A firm's control was removed between the decision and its answer.
+        return 403
 
 
 def answer_now(claim: Claim, outcome: Outcome | None, order: Order | None) -> Answer:
@@ -66,6 +74,7 @@ def answer_now(claim: Claim, outcome: Outcome | None, order: Order | None) -> An
         broker_order_id,
         claim.policy_revision,
         reasons,
+        claim.warnings,
     )
 
 

@@ -19,10 +19,8 @@ Decision = TypeVar("Decision")
 _QUEUE = Script("queue", bool)
 
 
-def lacks_only_a_slot(decision: object) -> bool:
-    return isinstance(decision, Denied) and all(
-        each.code == RATE_EXCEEDED for each in decision.verdict.reasons
-    )
+def _lacks_only_a_slot(decision: object) -> bool:
+    return isinstance(decision, Denied) and decision.codes == {RATE_EXCEEDED}
 
 
 class CancelQueue:
@@ -40,7 +38,7 @@ class CancelQueue:
         try:
             # Only the first in line asks, so a long queue costs no more than a short one.
             async with self._heads[order.client_id, venue_of(order.ticket.exchange)]:
-                while lacks_only_a_slot(decision := await decide()) and loop.time() < give_up_at:
+                while _lacks_only_a_slot(decision := await decide()) and loop.time() < give_up_at:
                     await asyncio.sleep(POLL_SECONDS)
                 return decision
         finally:

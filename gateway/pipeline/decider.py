@@ -10,15 +10,17 @@ from brokers.model import Instruction
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.journal.history import recorded_order
-from gateway.live.books import CONTENDED, RACES_MAX, Books, LiveBook, Reading
+from gateway.live.books import CONTENDED, RACES_MAX, Books, LiveBook, Reading, Reservation
 from gateway.live.claims import Claim
+from gateway.live.shares import whole_rupees
 from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.planner import ALLOW_LIFE_MS, Planner
 from gateway.pipeline.proposal import Allowed, Denied, Plan, Proposal
 from gateway.pipeline.settler import Settler
 from gateway.policy.engine import Engine
 from gateway.policy.verdict import Verdict
-from gateway.refusals import KEY_REUSED, Refused
+from gateway.refusals import CONFLICT, KEY_REUSED, Refused
+from gateway.risk.margin import BrokerMargin
 from ratelimit.window import WINDOW_MS, slot_for
 
 
@@ -33,20 +35,26 @@ class Decider:
     archive: JournalReader
     breaker: Breaker
 
-    async def decide(self, proposal: Proposal) -> Allowed | Denied | Answer:
+    async def decide(
+        self, proposal: Proposal, margin: BrokerMargin | None = None
+    ) -> Allowed | Denied | Answer:
         """An `Answer` means that the key was used before. Raises `Refused` or `Unavailable`."""
         book = self.books.of(proposal.client_id)
         async with book.turn:
             for _ in range(RACES_MAX):
                 send_by = time.monotonic() + ALLOW_LIFE_MS / 1000
-                reading = await self.books.read(book, proposal.key_digest, is_call=True)
+                reading = await self._read(proposal, book)
                 if reading.claim:
                     break
-                plan = self.planner.plan(proposal, book, reading)
+                plan = self.planner.plan(proposal, book, reading, margin)
                 self._require_parts(proposal, plan)
                 verdict = await self.engine.decide(plan.facts)
                 if not verdict.allow:
                     return Denied(plan, verdict)
+                if proposal.square_off and plan.adds_risk:
+                    raise Refused(
+                        CONFLICT.because("The position changed, and this order would no longer close it.")
+                    )
                 allowed = _allowed(plan, verdict, send_by)
                 if plan.adds_risk and (problem := self.breaker.admit()):
                     raise Unavailable("broker", problem)
@@ -55,6 +63,16 @@ class Decider:
             else:
                 raise Unavailable("redis", CONTENDED)
         return await self._repeat_answer(proposal, book, reading, reading.claim)
+
+    async def _read(self, proposal: Proposal, book: LiveBook) -> Reading:
+        for sibling in () if proposal.is_cancel else self.directory.siblings.get(book.client_id, ()):
+            await self.books.read(self.books.of(sibling), is_call=True)
+        while True:
+            underlying = self.planner.underlying_of(proposal, book)
+            reading = await self.books.read(book, proposal.key_digest, underlying, is_call=True)
+            # A modify's order, and so its underlying, may have become known only with this read.
+            if underlying == self.planner.underlying_of(proposal, book):
+                return reading
 
     def _require_parts(self, proposal: Proposal, plan: Plan) -> None:
         # A kill's own cancels rest on no caller's identity, so they go on while the database is down.
@@ -67,13 +85,14 @@ class Decider:
 
     async def _reserve(self, proposal: Proposal, book: LiveBook, reading: Reading, allowed: Allowed) -> bool:
         order, request = allowed.order, allowed.request
-        slot = slot_for(order.ticket.exchange, request.id)
+        slot = slot_for(order.ticket.exchange, request.id, request.flow)
         # Settling shortens this. It stands only if the process dies with the request out.
         free_at_ms = request.deadline_ms + self.settler.flight_ms + WINDOW_MS
+        underlying, exposure = allowed.plan.share
+        claim, siblings = claim_of(proposal, allowed), allowed.plan.siblings
+        wanted = Reservation(order, claim, slot, free_at_ms, underlying, whole_rupees(exposure), siblings)
         try:
-            return await self.books.reserve(
-                book, reading, order, claim_of(proposal, allowed), slot, free_at_ms
-            )
+            return await self.books.reserve(book, reading, wanted)
         except Unavailable:
             self.settler.take_back(order, request)
             raise
@@ -96,7 +115,9 @@ class Decider:
 
 def claim_of(proposal: Proposal, allowed: Allowed) -> Claim:
     ids = allowed.request.id, allowed.order.order_id
-    return Claim.of(proposal.fingerprint, *ids, allowed.instruction, allowed.verdict.revision)
+    return Claim.of(
+        proposal.fingerprint, *ids, allowed.instruction, allowed.verdict.revision, allowed.verdict.warnings
+    )
 
 
 def _allowed(plan: Plan, verdict: Verdict, send_by: float) -> Allowed:

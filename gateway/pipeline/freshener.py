@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from brokers.model import InstrumentKey
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
-from gateway.live.books import Books, LiveBook
+from gateway.live.books import Books
 from gateway.market.quotes import Quotes
+from gateway.pipeline.planner import instrument_of
 from gateway.pipeline.proposal import Proposal
 from gateway.reconcile.reconciler import WAIT_SECONDS_MAX, Reconciler
-from gateway.sir.types import PlaceArgs
 
 POLL_SECONDS = 0.02
 
@@ -28,9 +28,14 @@ class Freshener:
     async def freshen(self, proposal: Proposal) -> None:
         book = self.books.of(proposal.client_id)
         started_ms = self.clock.now_ms()
-        if not self.reconciler.is_fresh(book):
-            await self.reconciler.refresh(book, wait=not proposal.is_cancel)
-        key = None if proposal.is_cancel else _instrument_of(proposal, book)
+        siblings = () if proposal.is_cancel else self.directory.siblings.get(book.client_id, ())
+        if stale := [
+            each for each in (book, *map(self.books.of, siblings)) if not self.reconciler.is_fresh(each)
+        ]:
+            await asyncio.gather(
+                *(self.reconciler.refresh(each, wait=not proposal.is_cancel) for each in stale)
+            )
+        key = None if proposal.is_cancel else instrument_of(proposal, book)
         if key is None or key not in self.directory.instruments:
             return
         self.quotes.wanted.add(key)
@@ -44,11 +49,3 @@ class Freshener:
     def _is_stale(self, key: InstrumentKey) -> bool:
         tick = self.quotes.ticks.get(key)
         return tick is None or self.clock.now_ms() - tick.received_ms > self.quote_age_ms * 0.9
-
-
-def _instrument_of(proposal: Proposal, book: LiveBook) -> InstrumentKey | None:
-    args = proposal.sir.args
-    if isinstance(args, PlaceArgs):
-        return args.exchange, args.symbol
-    target = book.orders.get(args.order_id)
-    return (target.ticket.exchange, target.ticket.symbol) if target else None

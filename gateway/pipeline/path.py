@@ -8,13 +8,13 @@ from gateway.errors import Unavailable
 from gateway.journal.records import OutcomeData
 from gateway.kills.strikes import Strikes
 from gateway.pipeline.answers import Answer, answer_now
-from gateway.pipeline.cancel_queue import CancelQueue, lacks_only_a_slot
 from gateway.pipeline.crowd import Crowd
 from gateway.pipeline.decider import Decider, claim_of
 from gateway.pipeline.freshener import Freshener
 from gateway.pipeline.gate import Gate, Overtaken
 from gateway.pipeline.proposal import Allowed, Denied, Proposal
 from gateway.pipeline.recorder import Recorder
+from gateway.pipeline.second_look import SecondLook
 from gateway.pipeline.settler import NOT_SENT, Settler
 from gateway.refusals import Refused, unavailable
 
@@ -26,7 +26,7 @@ class OrderPath:
     crowd: Crowd
     freshener: Freshener
     decider: Decider
-    cancel_queue: CancelQueue
+    second_look: SecondLook
     recorder: Recorder
     gate: Gate
     writer: BrokerWriter
@@ -51,8 +51,8 @@ class OrderPath:
     async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
         await self.freshener.freshen(proposal)
         decision = await self.decider.decide(proposal)
-        if proposal.is_cancel and isinstance(decision, Denied) and lacks_only_a_slot(decision):
-            decision = await self.cancel_queue.wait(decision, lambda: self.decider.decide(proposal))
+        if isinstance(decision, Denied):
+            decision = await self.second_look.reconsider(proposal, decision)
         if isinstance(decision, Answer):
             return decision
         if isinstance(decision, Denied):

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from brokers.model import Instruction, Login
+from brokers.money import Money
 from gateway.book.rows import Order, Request
 from gateway.directory.people import Caller
 from gateway.ids import digest_of, new_id
@@ -48,16 +49,22 @@ class Proposal(Struct, frozen=True):
         return digest_of(self.meaning)
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct):
     """What would happen if policy allowed it. There is no `order` when a modify or cancel names none."""
 
     decision_id: str
-    facts: bytes
-    order: Order | None
-    algo_id: str
     login: Login | None
-    adds_risk: bool
-    kill_ids: list[str]
+    facts: bytes = b""
+    order: Order | None = None
+    algo_id: str = ""
+    adds_risk: bool = False
+    kill_ids: list[str] = []
+    # The underlying, and the client's exposure in it with this order.
+    share: tuple[str, Money] = ("", 0)
+    # The versions of the other books with this client's PAN, on which the decision also rests.
+    siblings: dict[str, int] = {}
+    # An opposite order is priced to have filled, although the book does not show that yet.
+    awaits_fill: bool = False
 
 
 class Allowed(Struct, frozen=True):
@@ -79,3 +86,7 @@ class Allowed(Struct, frozen=True):
 class Denied(Struct, frozen=True):
     plan: Plan
     verdict: Verdict
+
+    @property
+    def codes(self) -> set[str]:
+        return {reason.code for reason in self.verdict.reasons}

@@ -89,6 +89,7 @@ class Recorder:
             algo_id=entry.algo_id or None,
             policy_revision=entry.data.policy_revision,
             reasons=entry.data.reasons,
+            warnings=entry.data.warnings,
         )
 
 
@@ -99,6 +100,7 @@ def _data(proposal: Proposal, reasons: Sequence[Reason], judged: Allowed | Denie
         data.provenance = provenance.model_dump(exclude_none=True)
     if judged:
         verdict = judged.verdict
+        data.warnings = verdict.warnings
         data.input, data.policy_revision, data.skipped = (
             Raw(judged.plan.facts),
             verdict.revision,

@@ -83,7 +83,7 @@ class Settler:
             after = before and answered(before, request.id, outcome, self.clock.now_ms())
             return Change([after] if after and after is not before else [])
 
-        slot = slot_for(order.ticket.exchange, request.id)
+        slot = slot_for(order.ticket.exchange, request.id, request.flow)
         return await self.books.settle(book, request, slot, outcome, work_out) is not None
 
     async def _store_when_possible(self, order: Order, request: Request, outcome: Outcome) -> None:

@@ -13,7 +13,9 @@ from audit.query import Filter, JournalReader
 from audit.record import Entry
 from audit.writer import JournalWriter
 from gateway.book import transitions
+from gateway.book.book import Book
 from gateway.book.rows import Order, Row
+from gateway.book.worth import Marks
 from gateway.clock import Clock, from_ms
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
@@ -27,11 +29,12 @@ from gateway.live.claims import KEY_LIFE_MS
 from gateway.live.generation import CLOCK_SKEW_MS_MAX
 from gateway.live.kill_log import KillEvent
 from gateway.live.link import Word
+from gateway.live.shares import shares_of
 from gateway.live.store import Store
 from gateway.pipeline.settler import NO_OUTCOME, Settler
 from killswitch.board import Board
 from killswitch.switch import Kill
-from ratelimit.window import WINDOW_MS, slot_for
+from ratelimit.window import MINUTE_MS, WINDOW_MS, slot_for
 
 COMMANDS_AT_ONCE = 2_000
 ROWS_PER_COMMAND = 100
@@ -57,14 +60,15 @@ class Rebuilder:
     board: Board
     clock: Clock
     settler: Settler
+    marks: Marks
 
     async def rebuild(self) -> int:
         """No gate is open meanwhile, and all that ever passed one is in the journal."""
         await self.directory.refresh()
         await self.watch.check_whole()
         now_ms = self.clock.now_ms()
-        day = self.directory.calendar.day_at(now_ms)
-        since_ms = min(now_ms - KEY_LIFE_MS, day.starts_ms if day else now_ms)
+        day = self.directory.today()
+        since_ms = min(now_ms - KEY_LIFE_MS, day.starts_ms)
         history = History()
         with needing_journal():
             marker = await self._write_marker()
@@ -74,10 +78,11 @@ class Rebuilder:
                 history.take(bodies)
         generation = max(now_ms, history.generation + 1)
         prefix = f"{self.store.root}{generation}:"
-        books = self._books(history, day.date if day else "")
+        books = self._books(history, day.date)
         await self._load(
             chain(
                 *(_book_commands(prefix, generation, client_id, rows) for client_id, rows in books.items()),
+                self._share_commands(prefix, books),
                 _key_commands(prefix, history, now_ms),
                 self._slot_commands(prefix, history, now_ms),
                 self._flight_commands(prefix, history, now_ms),
@@ -130,14 +135,32 @@ class Rebuilder:
                 self.settler.record(order, request, OutcomeData(NO_OUTCOME))
         return order
 
+    def _share_commands(self, prefix: str, books: dict[str, list[Row]]) -> Iterator[Sequence[Word]]:
+        """The firm's totals must be whole before the first order, and not only once each account is read."""
+        for client_id, rows in books.items():
+            book = Book(client_id)
+            for row in rows:
+                book.put(row)
+            for underlying, rupees in shares_of(book, self.marks).items():
+                yield "HSET", f"{prefix}share:{client_id}", underlying, rupees
+                yield "HINCRBY", f"{prefix}firm", underlying, rupees
+                yield "HINCRBY", f"{prefix}firm", "", rupees
+
     def _slot_commands(self, prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:
         """Each request holds its slot as if its reply came as late as it could have."""
         for decision_id, allow in history.allows.items():
             outcome, at_ms = history.outcomes.get(decision_id, (NO_OUTCOME, 0))
+            if outcome.result != "not_sent" and allow.request.at_ms + MINUTE_MS > now_ms:
+                yield (
+                    "ZADD",
+                    f"{prefix}minute:{allow.client_id}",
+                    allow.request.at_ms + MINUTE_MS,
+                    decision_id,
+                )
             latest_ms = allow.request.deadline_ms + self.settler.flight_ms
             replied_ms = latest_ms if outcome == NO_OUTCOME else at_ms + CLOCK_SKEW_MS_MAX
             if outcome.result != "not_sent" and replied_ms + WINDOW_MS + CLOCK_SKEW_MS_MAX > now_ms:
-                slot = slot_for(allow.exchange, decision_id)
+                slot = slot_for(allow.exchange, decision_id, allow.request.flow)
                 yield "ZADD", f"{prefix}rate:{allow.client_id}", replied_ms + WINDOW_MS, slot
 
     def _flight_commands(self, prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:

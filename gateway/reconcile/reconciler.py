@@ -11,6 +11,7 @@ from gateway.book.rows import Order
 from gateway.ids import new_id
 from gateway.live.books import Books, Change, LiveBook
 from gateway.live.store import Script, Store
+from gateway.market.closing import has_closed
 from gateway.pipeline.settler import Settler
 from gateway.reconcile.watch import AccountWatch, WatchParts
 
@@ -20,6 +21,8 @@ OWNER_LIFE_MS = 3_000
 WAIT_SECONDS_MAX = 1.5
 # Long enough for the usual read by another process, which cannot be hurried.
 CONFIRM_SECONDS_MAX = 6.0
+# Long enough for another process to act on a pushed update.
+OTHER_OWNER_SECONDS = 0.3
 READS_AT_ONCE = 50
 
 log = structlog.get_logger()
@@ -60,12 +63,11 @@ class Reconciler:
 
     def is_fresh(self, book: LiveBook) -> bool:
         now_ms = self._clock.now_ms()
-        day = self._parts.sync.directory.calendar.day_at(now_ms)
         return (
             book.generation == self._store.generation
             and now_ms - book.synced_at_ms < self._fresh_ms
             and not book.account.dead_login
-            and (day is None or day.date == book.account.day)
+            and book.account.day == self._parts.sync.directory.instruments.today
         )
 
     async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
@@ -99,6 +101,17 @@ class Reconciler:
                         await asyncio.sleep(0.05)
                         await self._books.read(book)
         return book.synced_at_ms >= asked_ms
+
+    async def catch_up(self, *client_ids: str) -> None:
+        """Give fills and cancels that the broker already knows of a moment to reach these books."""
+        reads = (
+            watch.read_orders_now()
+            if (watch := self.watches.get(name))
+            else asyncio.sleep(OTHER_OWNER_SECONDS)
+            for name in client_ids
+        )
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*reads), WAIT_SECONDS_MAX)
 
     async def step(self) -> None:
         known = set(self.watches)
@@ -162,8 +175,8 @@ class Reconciler:
         self._parts.sync.quotes.wanted.update(held)
         if held or book.unfinished or book.account.mismatches or book.account.unmapped or any(book.unknown()):
             return
-        calendar = self._parts.sync.directory.calendar
-        if book.given_up and (day := calendar.day_at(now_ms)) and not calendar.has_closed(day, now_ms):
+        directory = self._parts.sync.directory
+        if not all(has_closed(directory, order, now_ms) for order in book.given_up.values()):
             return
         if await self._store.run(_UNWATCH, self._process, book.client_id, book.version, self._idle_ms):
             book.synced_at_ms = 0

@@ -16,10 +16,11 @@ from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.kills.strikes import Strikes
 from gateway.live.books import Change, LiveBook
-from gateway.market.calendar import TradingDay
+from gateway.market.closing import has_closed
 from gateway.market.quotes import Quotes
 from gateway.reconcile.crosscheck import Crosscheck, differences, net_by_line
 from gateway.reconcile.keeper import Bookkeeper
+from gateway.risk.margin import MarginDesk
 from gateway.settings import Settings
 
 REPORTS_AT_ONCE = 500
@@ -35,6 +36,7 @@ class SyncParts:
     directory: Directory
     quotes: Quotes
     strikes: Strikes
+    margins: MarginDesk
     settings: Settings
     clock: Clock
 
@@ -50,29 +52,31 @@ class AccountSync:
         self._digests_for = (0, "")
         self._holdings_read_ms = 0
 
-    async def read(self, login: Login, day: TradingDay, *, whole: bool) -> None:
+    async def read(self, login: Login, day: str, *, whole: bool) -> None:
         started_ms = self._parts.clock.now_ms()
-        if self._book.account.day != day.date:
+        if self._book.account.day != day:
             await self._open_day(login, day)
             whole = True
         await self._read_orders(login, day)
         if whole:
             await self._confirm_account(login, day, started_ms)
+            # An order that finds the funds unread asks for them itself.
+            with suppress(ReadFailed):
+                await self._parts.margins.keep_funds_fresh(login, self._book)
             # Trade numbers are evidence, not a fact that a decision needs.
             with suppress(ReadFailed):
                 await self._read_trades(login)
 
-    async def _open_day(self, login: Login, day: TradingDay) -> None:
+    async def _open_day(self, login: Login, day: str) -> None:
         book, parts = self._book, self._parts
         await parts.keeper.books.read(book)
-        if book.account.day == day.date:
+        if book.account.day == day:
             return
         shown = (
             {report.broker_order_id for report in await parts.reader.orders(login)} if book.orders else set()
         )
         if any(
-            each.filled and each.day != day.date and each.broker_order_id in shown
-            for each in book.orders.values()
+            each.filled and each.day != day and each.broker_order_id in shown for each in book.orders.values()
         ):
             raise ReadFailed(
                 BrokerError("INVALID_ORDER", "the broker still shows the last trading day's fills")
@@ -82,23 +86,23 @@ class AccountSync:
             for each in await parts.reader.positions(login)
             if each.overnight_quantity
         )
-        account = Account(book.client_id, day.date, opening, await self._holdings(login))
+        account = Account(book.client_id, day, opening, await self._holdings(login))
 
         def work_out() -> Change | None:
             kept: list[Row] = [account]
             for order in book.orders.values():
-                if order.day == day.date or order.broker_order_id in shown:
-                    kept.append(replace(order, day=day.date, lapsed=False))
+                if order.day == day or order.broker_order_id in shown:
+                    kept.append(replace(order, day=day, lapsed=False))
                 elif order.is_open:
                     kept.append(transitions.lapsed(order, parts.clock.now_ms()))
-            return None if book.account.day == day.date else Change(kept, True, LONG_AGO_MS)
+            return None if book.account.day == day else Change(kept, True, LONG_AGO_MS)
 
         await parts.keeper.change(book, "new_day", work_out)
 
-    async def _read_orders(self, login: Login, day: TradingDay) -> None:
+    async def _read_orders(self, login: Login, day: str) -> None:
         book = self._book
-        if self._digests_for != (book.generation, day.date):
-            self._digests, self._digests_for = {}, (book.generation, day.date)
+        if self._digests_for != (book.generation, day):
+            self._digests, self._digests_for = {}, (book.generation, day)
         for order in book.unfinished.values():
             if order.requests:
                 self._digests.pop(order.broker_order_id, None)
@@ -106,13 +110,13 @@ class AccountSync:
         reports = await self._parts.reader.orders(login, set(self._digests.values()))
         # After the broker's answer, so that an order of another process is never taken for an outside one.
         await self._parts.keeper.books.read(book)
-        if (generation, book.account.day) != (book.generation, day.date):
+        if (generation, book.account.day) != (book.generation, day):
             raise ReadFailed(BrokerError("INVALID_ORDER", "the book was replaced during the read"))
         for start in range(0, len(reports), REPORTS_AT_ONCE):
             await self._apply(reports[start : start + REPORTS_AT_ONCE], day, started_ms)
         self._digests.update((report.broker_order_id, report.digest) for report in reports)
 
-    async def _apply(self, reports: Sequence[OrderReport], day: TradingDay, read_at_ms: int) -> None:
+    async def _apply(self, reports: Sequence[OrderReport], day: str, read_at_ms: int) -> None:
         book = self._book
         newly_rejected: list[Order] = []
 
@@ -125,9 +129,7 @@ class AccountSync:
                 before = changed.get(report.broker_order_id) or book.order_for(report)
                 if before is None or (not before.broker_order_id and before.order_id in taken):
                     before = None
-                    after = transitions.placed_outside(
-                        book.client_id, day.date, report, read_at_ms, last_price
-                    )
+                    after = transitions.placed_outside(book.client_id, day, report, read_at_ms, last_price)
                 else:
                     after = transitions.reported(before, report, read_at_ms, last_price)
                 taken.add(after.order_id)
@@ -142,7 +144,7 @@ class AccountSync:
             if order.origin == "agent":
                 self._parts.strikes.add(order.key_id, "rejections")
 
-    async def _confirm_account(self, login: Login, day: TradingDay, started_ms: int) -> None:
+    async def _confirm_account(self, login: Login, day: str, started_ms: int) -> None:
         book, parts = self._book, self._parts
         generation = book.generation
         at_broker = net_by_line(await parts.reader.positions(login))
@@ -166,17 +168,19 @@ class AccountSync:
                 judged, holdings=holdings, mismatches=mismatches, unmapped=unmapped, dead_login=""
             )
             rows: list[Row] = [] if account == judged else [account]
-            return Change([*rows, *self._never_placed(day, started_ms)], synced_at_ms=started_ms)
+            return Change([*rows, *self._never_placed(started_ms)], synced_at_ms=started_ms)
 
         await parts.keeper.change(book, "broker", work_out)
 
-    def _never_placed(self, day: TradingDay, read_at_ms: int) -> list[Order]:
+    def _never_placed(self, read_at_ms: int) -> list[Order]:
         """While the market is open, absence from the broker's book proves nothing."""
         before_ms = read_at_ms - round(self._parts.settings.unknown_wait_seconds * 1000)
-        if not self._parts.directory.calendar.has_closed(day, before_ms):
-            return []
         waited = (order for order in self._book.unknown() if order.unknown_since_ms < before_ms)
-        return [transitions.given_up(order) for order in waited if not order.lapsed]
+        return [
+            transitions.given_up(order)
+            for order in waited
+            if not order.lapsed and has_closed(self._parts.directory, order, before_ms)
+        ]
 
     async def _holdings(self, login: Login) -> tuple[Stake, ...]:
         holdings = await self._parts.reader.holdings(login)

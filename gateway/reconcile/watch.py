@@ -60,6 +60,7 @@ class AccountWatch:
         self._sync = AccountSync(parts.sync, book)
         self._wake = asyncio.Event()
         self._waiters: list[asyncio.Future[None]] = []
+        self._order_waiters: list[asyncio.Future[None]] = []
         self._prompted = False
         self._streaming = False
         self._read_at = self._whole_due_at = 0.0
@@ -71,12 +72,19 @@ class AccountWatch:
         self._task.cancel()
         self._listen_with(None)
         _release(self._waiters)
+        _release(self._order_waiters)
 
     def read_now(self) -> asyncio.Future[None]:
         """Done once a whole read has been tried."""
         self._waiters.append(asyncio.get_running_loop().create_future())
         self._wake.set()
         return self._waiters[-1]
+
+    def read_orders_now(self) -> asyncio.Future[None]:
+        """Done once a read of the orders that begins after this call has been tried."""
+        self._order_waiters.append(asyncio.get_running_loop().create_future())
+        self._wake.set()
+        return self._order_waiters[-1]
 
     async def _run(self) -> None:
         while True:
@@ -85,13 +93,16 @@ class AccountWatch:
             self._listen_with(session if session and session.id != self.book.account.dead_login else None)
             if session is None:
                 _release(self._waiters)
+                _release(self._order_waiters)
                 await wait_for_event(self._wake, POLL_SECONDS)
                 continue
             self._book_turns()
             now = time.monotonic()
             whole = bool(self._waiters) or now >= self._whole_turn
-            if whole or now >= self._light_turn:
+            if whole or self._order_waiters or now >= self._light_turn:
+                waiting, self._order_waiters = self._order_waiters, []
                 await self._read(session, whole=whole)
+                _release(waiting)
             else:
                 await wait_for_event(
                     self._wake, min(POLL_SECONDS / 2, self._whole_turn - now, self._light_turn - now)
@@ -123,9 +134,8 @@ class AccountWatch:
         parts = self._parts.sync
         failure = None
         try:
-            if day := parts.directory.calendar.day_at(parts.clock.now_ms()):
-                await self._sync.read(session.login, day, whole=whole)
-                self._parts.breaker.record_read(answered=True)
+            await self._sync.read(session.login, parts.directory.instruments.today, whole=whole)
+            self._parts.breaker.record_read(answered=True)
         except ReadFailed as error:
             failure = error.error.message
             await self._note_refusal(session, error)

@@ -21,6 +21,7 @@ QUANTITY_MAX = 10_000_000
 PRICE_RUPEES_MAX = 10_000_000
 
 _PRICE_PATTERN = r"^[0-9]{1,8}(\.[0-9]{1,4}0{0,12})?$"
+_PERCENT_PATTERN = r"^[0-9]{1,2}(\.[0-9]{1,2}0{0,12})?$"
 _PRICE_TEXT = re.compile(_PRICE_PATTERN)
 _SMALLEST_PRICE = Decimal(1) / RUPEE
 
@@ -37,6 +38,13 @@ def _exact_price(given: object) -> Money:
     return int(rupees * RUPEE)
 
 
+def _percent_in_bps(given: object) -> int:
+    is_usable = isinstance(given, str | Decimal) or type(given) is int
+    if not is_usable or not re.fullmatch(_PERCENT_PATTERN, str(given)):
+        raise ValueError("should be a percentage under 100, with at most 2 decimal places")
+    return int(Decimal(str(given)) * 100)
+
+
 Price = Annotated[
     Money,
     BeforeValidator(_exact_price),
@@ -48,6 +56,19 @@ Price = Annotated[
                 {"type": "string", "pattern": _PRICE_PATTERN},
                 {"type": "number", "exclusiveMinimum": 0, "maximum": PRICE_RUPEES_MAX},
             ],
+        }
+    ),
+]
+Protection = Annotated[
+    int,
+    BeforeValidator(_percent_in_bps),
+    PlainSerializer(lambda bps: f"{Decimal(bps) / 100:.2f}"),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "string", "pattern": _PERCENT_PATTERN},
+                {"type": "number", "minimum": 0, "exclusiveMaximum": 100},
+            ]
         }
     ),
 ]
@@ -74,16 +95,41 @@ class PlaceArgs(Closed):
     symbol: Symbol
     side: Side
     quantity: Quantity
-    order_type: Annotated[Literal["LIMIT", "SL"], Field(description="SL is a stop with a limit price.")]
-    limit_price: Price
-    trigger_price: Annotated[Price | None, Field(description="Needed for SL, and only for SL.")] = None
+    order_type: Annotated[
+        Literal["LIMIT", "SL", "MARKET", "SL-M"],
+        Field(
+            description="SL is a stop with a limit price. MARKET and SL-M go out as those, at a protected price."
+        ),
+    ]
+    limit_price: Annotated[
+        Price | None, Field(description="Needed for LIMIT and SL, and only for those.")
+    ] = None
+    trigger_price: Annotated[
+        Price | None, Field(description="Needed for SL and SL-M, and only for those.")
+    ] = None
+    market_protection: Annotated[
+        Protection | None,
+        Field(description="For MARKET and SL-M: how far from the price, in percent, it may fill."),
+    ] = None
     product: Literal["MIS", "CNC", "NRML"]
     validity: Literal["DAY", "IOC"] = "DAY"
+    after_market: Annotated[bool, Field(description="Have the broker hold it for the next session.")] = False
+    stop_loss: Annotated[
+        Price | None, Field(description="Declared for the discipline rules. Never placed.")
+    ] = None
+    target: Annotated[Price | None, Field(description="Declared for the discipline rules. Never placed.")] = (
+        None
+    )
 
     @model_validator(mode="after")
-    def _only_a_stop_has_a_trigger(self) -> Self:
-        if (self.order_type == "SL") != (self.trigger_price is not None):
-            raise ValueError("should have a trigger_price if, and only if, order_type is SL")
+    def _prices_suit_the_type(self) -> Self:
+        is_market = self.order_type in ("MARKET", "SL-M")
+        if is_market == (self.limit_price is not None):
+            raise ValueError("should have a limit_price if, and only if, order_type is LIMIT or SL")
+        if (self.order_type in ("SL", "SL-M")) != (self.trigger_price is not None):
+            raise ValueError("should have a trigger_price if, and only if, order_type is SL or SL-M")
+        if self.market_protection is not None and not is_market:
+            raise ValueError("should have a market_protection only if order_type is MARKET or SL-M")
         return self
 
 

@@ -40,3 +40,14 @@ local function put_rows(client, version, first)
   end
   redis.call('HSET', prefix .. 'meta:' .. client, 'version', version)
 end
+
+-- A client's exposure in one underlying, in whole rupees, and with it the firm's totals. '' is all underlyings.
+local function set_share(client, underlying, rupees)
+  local shares = prefix .. 'share:' .. client
+  local change = tonumber(rupees) - (redis.call('HGET', shares, underlying) or 0)
+  if change ~= 0 then
+    if tonumber(rupees) == 0 then redis.call('HDEL', shares, underlying) else redis.call('HSET', shares, underlying, rupees) end
+    redis.call('HINCRBY', prefix .. 'firm', underlying, string.format('%d', change))
+    redis.call('HINCRBY', prefix .. 'firm', '', string.format('%d', change))
+  end
+end

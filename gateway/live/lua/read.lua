@@ -1,6 +1,6 @@
 -- Everything shared that a decision needs, as of one instant.
 require_generation()
-local client, have, kills_seen, key, is_call = ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7]
+local client, have, kills_seen, key, is_call, underlying = unpack(ARGV, 3, 8)
 local meta = redis.call('HMGET', prefix .. 'meta:' .. client, 'version', 'base', 'synced_at')
 local version = meta[1] or '0'
 local rows = {}
@@ -17,7 +17,14 @@ if is_call == '1' then
   redis.call('HSET', prefix .. 'meta:' .. client, 'called_at', now)
 end
 local used = key ~= '' and redis.call('HMGET', prefix .. 'key:' .. client .. ' ' .. key, 'claim', 'outcome') or {}
-return '{"now_ms":' .. now .. ',"version":' .. version .. ',"base":' .. (meta[2] or 0)
+local counts = ''
+if key ~= '' then
+  local firm = redis.call('HMGET', prefix .. 'firm', '', underlying)
+  counts = '"minute":' .. redis.call('ZCOUNT', prefix .. 'minute:' .. client, now, '+inf')
+    .. ',"firm_total":' .. (firm[1] or 0) .. ',"firm_security":' .. (firm[2] or 0)
+    .. ',"own_share":' .. (redis.call('HGET', prefix .. 'share:' .. client, underlying) or 0) .. ','
+end
+return '{' .. counts .. '"now_ms":' .. now .. ',"version":' .. version .. ',"base":' .. (meta[2] or 0)
   .. ',"synced_at_ms":' .. (meta[3] or 0) .. ',"slots":"' .. rate_slots(prefix .. 'rate:' .. client, now)
   .. '","claim":' .. (used[1] or 'null') .. ',"outcome":' .. (used[2] or 'null')
   .. ',"kills":' .. kill_news(kills_seen) .. ',"rows":' .. list(rows) .. '}'

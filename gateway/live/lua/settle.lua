@@ -11,6 +11,7 @@ redis.call('HDEL', prefix .. 'sending_before_rebuild', request_id)
 local holds_key = redis.call('HGET', key, 'request') == request_id
 if outcome == '' then
   rate_give_back(prefix .. 'rate:' .. client, slot)
+  rate_give_back(prefix .. 'minute:' .. client, request_id)
   if holds_key then redis.call('DEL', key) end
 else
   rate_start_window(prefix .. 'rate:' .. client, slot, now)

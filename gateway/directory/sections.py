@@ -1,0 +1,111 @@
+"""Reads each part of the database into the form in which orders use it. These run on a thread."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Table, select, tuple_
+
+from gateway.calendar.calendar import Override
+from gateway.directory import tables
+from gateway.directory.people import BrokerSession, Caller, Client
+from gateway.directory.vault import Vault
+from gateway.market.instruments import Instrument
+from gateway.reference.datasets import Dataset, Datasets
+from gateway.rules.algos import Algo
+from gateway.rules.limits import Limits
+from killswitch.switch import Kill
+
+Shape = TypeVar("Shape")
+# New values for the directory's attributes, by name.
+Section = dict[str, Any]
+
+
+class Held(Struct, frozen=True):
+    """Where a demo's market clock stands, and when, on the real clock, its trading day began."""
+
+    market_ms: int
+    day_starts_ms: int
+
+
+def clients(connection: Connection) -> Section:
+    found = _all(connection, tables.clients, Client)
+    by_pan = defaultdict(list)
+    for client in found:
+        if client.pan_hash:
+            by_pan[client.pan_hash].append(client.id)
+    siblings = {one: [other for other in ids if other != one] for ids in by_pan.values() for one in ids}
+    return {"clients": {client.id: client for client in found}, "siblings": siblings}
+
+
+def limits(connection: Connection) -> Section:
+    rows = connection.execute(select(tables.limits))
+    return {"limit_layers": {(row.layer, row.subject): Limits.model_validate(row.limits) for row in rows}}
+
+
+def api_keys(connection: Connection) -> Section:
+    rows = connection.execute(select(tables.api_keys)).all()
+    usable = (row for row in rows if not row.revoked and row.role != "system")
+    callers = {row.token_sha256: Caller(row.id, row.role, row.client_id) for row in usable}
+    return {"callers": callers, "key_ids": {row.id for row in rows}}
+
+
+def algos(connection: Connection) -> Section:
+    rows = connection.execute(select(tables.algos))
+    return {"algos": {(row.venue, row.algo_id): Algo.model_validate(row.entry) for row in rows}}
+
+
+def broker_logins(connection: Connection, vault: Vault, known: Mapping[str, BrokerSession]) -> Section:
+    sessions = {}
+    for row in connection.execute(select(tables.broker_logins)):
+        earlier = known.get(row.client_id)
+        login = earlier.login if earlier and earlier.id == row.id else vault.unseal(row.sealed)
+        if login and login.client_id == row.client_id:
+            sessions[row.client_id] = BrokerSession(row.id, login, row.expires_ms)
+    return {"sessions": sessions}
+
+
+def instruments(connection: Connection) -> Section:
+    found = _all(connection, tables.instruments, Instrument)
+    return {"own_instruments": {(each.exchange, each.symbol): each for each in found}}
+
+
+def reference_data(connection: Connection, known: Datasets) -> Section:
+    """Only what has changed is fetched, since a master runs to megabytes."""
+    table = tables.reference_data
+    datasets, changed = {}, []
+    for kind, scope, date, sha256 in connection.execute(select(table.c["kind", "scope", "date", "sha256"])):
+        if (old := known.get((kind, scope))) and (old.date, old.sha256) == (date, sha256):
+            datasets[kind, scope] = old
+        else:
+            changed.append((kind, scope))
+    for row in connection.execute(select(table).where(tuple_(table.c.kind, table.c.scope).in_(changed))):
+        datasets[row.kind, row.scope] = msgspec.convert(row, Dataset, from_attributes=True)
+    return {"datasets": datasets}
+
+
+def calendar_overrides(connection: Connection) -> Section:
+    found = _all(connection, tables.calendar_overrides, Override)
+    return {"overrides": sorted(found, key=lambda each: (each.date, each.segment))}
+
+
+def demo_clock(connection: Connection) -> Section:
+    return {"held": next(iter(_all(connection, tables.demo_clock, Held)), None)}
+
+
+def firm_policy(connection: Connection) -> Section:
+    return {"firm_sources": connection.execute(select(tables.firm_policy.c.sources)).scalar() or {}}
+
+
+def kills(connection: Connection) -> Section:
+    rows = [(msgspec.convert(row.kill, Kill), row.lifted) for row in connection.execute(select(tables.kills))]
+    return {
+        "stored_kills": {kill.id: kill for kill, _ in rows},
+        "lifted_kills": {kill.id for kill, lifted in rows if lifted},
+    }
+
+
+def _all(connection: Connection, table: Table, shape: type[Shape]) -> list[Shape]:
+    return [msgspec.convert(row, shape, from_attributes=True) for row in connection.execute(select(table))]

@@ -1,0 +1,197 @@
+"""The facts about what an order would do to the client's book, and to the firm's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from brokers.model import Ticket
+from brokers.money import RUPEE, Money
+from gateway.book import exits
+from gateway.book.line import Line
+from gateway.book.rows import Order
+from gateway.book.worth import Leg, Marks, Worth, worth_of
+from gateway.live.books import LiveBook, Reading
+from gateway.market.instruments import Instrument
+from gateway.pipeline.market_facts import Facts
+from gateway.risk import derivatives
+from gateway.risk.history import Returns
+from gateway.risk.margin import BrokerMargin, upper_bound
+from gateway.risk.portfolio import PortfolioRisk
+
+
+@dataclass(slots=True)
+class Prospect:
+    """The book as it would stand with the order in it."""
+
+    book: LiveBook
+    order: Order
+    ticket: Ticket
+    worst_price: Money
+    instrument: Instrument
+    line: Line
+    legs: list[Leg]
+    before: Worth
+    after: Worth
+    closes: bool
+    strips_hedge: bool
+
+    @classmethod
+    def of(cls, book: LiveBook, order: Order, instrument: Instrument, marks: Marks) -> "Prospect":
+        request = order.requests[-1]
+        ticket = request.ticket or order.ticket
+        line = book.line(order.line_key).copy()
+        if earlier := book.orders.get(order.order_id):
+            line.count(earlier, -1)
+        line.count(order, 1)
+        valuation = book.valued(marks)
+        legs = valuation.legs_with(instrument.underlying, (instrument, line))
+        closes = exits.only_closes(line, ticket.side)
+        strips = line.closable(ticket.side) > 0 and exits.uncovers_a_leg(legs, ticket.side)
+        worths = valuation.of(instrument.underlying), worth_of(legs, marks)
+        return cls(
+            book,
+            order,
+            ticket,
+            request.worst_price or order.worst_price,
+            instrument,
+            line,
+            legs,
+            *worths,
+            closes,
+            strips,
+        )
+
+    def totals(self) -> Facts:
+        total, before, after = self.book.valuation.total, self.before, self.after
+        is_priced = not total.unpriced and not after.unpriced
+        side, turnover = (
+            (total.bought if self.ticket.side == "BUY" else total.sold),
+            total.bought + total.sold,
+        )
+        added = after.bought + after.sold - before.bought - before.sold
+        return {
+            "exposure": total.exposure if is_priced else None,
+            "exposure_after": total.exposure - before.exposure + after.exposure if is_priced else None,
+            "security": before.exposure if is_priced else None,
+            "security_after": after.exposure if is_priced else None,
+            "open_value": total.open_value,
+            "open_value_after": total.open_value - before.open_value + after.open_value,
+            "side_value": side,
+            "side_value_after": side + added,
+            "turnover": turnover,
+            "turnover_after": turnover + added,
+        }
+
+    def firm(self, reading: Reading) -> Facts:
+        """The client's own share in this underlying is taken from its book, which is the more exact."""
+        total, security = (
+            (amount - reading.own_share) * RUPEE for amount in (reading.firm_total, reading.firm_security)
+        )
+        before, after = self.before.exposure, self.after.exposure
+        return {
+            "exposure": total + before,
+            "exposure_after": total + after,
+            "security": security + before,
+            "security_after": security + after,
+        }
+
+    def delivery(self) -> Facts | None:
+        if (self.ticket.side, self.ticket.product) != ("SELL", "CNC"):
+            return None
+        selling = self.order.reserved[0]
+        return {
+            "sellable": max(self.line.closable("SELL") - self.line.sells.open + selling, 0),
+            "selling": selling,
+        }
+
+    def opposite_price(self, siblings: Sequence[LiveBook]) -> Money | None:
+        ticket = self.ticket
+        bests = (
+            book.resting.best_against(ticket.exchange, ticket.symbol, ticket.side)
+            for book in (self.book, *siblings)
+        )
+        return (min if ticket.side == "BUY" else max)(
+            (price for price in bests if price is not None), default=None
+        )
+
+    def derivatives(self, is_banned: bool | None, marks: Marks) -> Facts:
+        instrument = self.instrument
+        contracts = derivatives.contracts_among(self.legs)
+        earlier = derivatives.contracts_among(self.book.valuation.legs(instrument.underlying))
+        delta_now, delta_after = derivatives.net_deltas(contracts, instrument, self.ticket.side)
+        index = (
+            derivatives.index_values(contracts, marks) if instrument.on_index else derivatives.IndexValues()
+        )
+        lot = instrument.lot or 1
+        return {
+            "ban": {
+                "list_current": is_banned is not None,
+                "listed": bool(is_banned),
+                "sole_position": self.closes and len(contracts) == 1,
+                "delta_now": delta_now,
+                "delta_after": delta_after,
+            },
+            "position": {
+                "lots": sum(
+                    derivatives.worst_lots(line, lot)
+                    for each, line in earlier
+                    if each.symbol == instrument.symbol
+                ),
+                "lots_after": sum(
+                    derivatives.worst_lots(line, lot)
+                    for each, line in contracts
+                    if each.symbol == instrument.symbol
+                ),
+                "equivalent": derivatives.worst_equivalent(earlier),
+                "equivalent_after": derivatives.worst_equivalent(contracts),
+                "mwpl": instrument.mwpl,
+                "index_net_value_after": index.options_net,
+                "index_gross_value_after": index.options_gross,
+                "index_futures_value_after": index.futures,
+            },
+        }
+
+    def margin(self, asked: BrokerMargin | None, now_ms: int) -> Facts:
+        funds, ticket = self.book.funds, self.ticket
+        required = asked.for_ticket(ticket) if asked else None
+        source = "bound" if required is None else "broker"
+        if required is None:
+            required = upper_bound(self.instrument, ticket, self.worst_price, strips_hedge=self.strips_hedge)
+        if earlier := self.book.orders.get(self.order.order_id):
+            required = _for_increase(required, earlier, ticket, self.instrument)
+        return {
+            "required": required,
+            "free": funds.free(commodity=self.instrument.segment == "commodity"),
+            "funds_age_ms": now_ms - funds.read_at_ms if funds.read_at_ms else None,
+            "source": source,
+        }
+
+    def risk(self, risk: PortfolioRisk, returns: Returns) -> Facts:
+        valuation, instrument = self.book.valuation, self.instrument
+        measures = risk.measure(
+            self.book.client_id, valuation, returns, instrument.underlying, self.after.directional
+        )
+        sector_value = valuation.by_sector[instrument.sector]
+        return {
+            "var": measures.var,
+            "var_after": measures.var_after,
+            "shortfall": measures.shortfall,
+            "shortfall_after": measures.shortfall_after,
+            "doubts": measures.doubts,
+            "sector": instrument.sector,
+            "sector_value": sector_value,
+            "sector_value_after": sector_value - self.before.exposure + self.after.exposure,
+        }
+
+
+def _for_increase(
+    whole: Money | None, earlier: Order, ticket: Ticket, instrument: Instrument
+) -> Money | None:
+    """The broker already holds margin for the order as it was, so a modify needs only the rest."""
+    old = earlier.ticket
+    # What a written option needs goes by its strike, and hardly by its price.
+    strike = instrument.strike if ticket.side == "SELL" else 0
+    old_value, new_value = old.quantity * (old.price + strike), ticket.quantity * (ticket.price + strike)
+    added = max(new_value - old_value, (ticket.quantity - old.quantity) * (ticket.price + strike))
+    if added <= 0:
+        return 0
+    return None if whole is None else -(-whole * added // new_value)

@@ -1,0 +1,41 @@
+"""Some denials stand only for want of a moment's wait, or of one more fact. Policy then decides again."""
+
+from dataclasses import dataclass
+
+from gateway.live.books import Books
+from gateway.pipeline.answers import RATE_EXCEEDED, Answer
+from gateway.pipeline.cancel_queue import CancelQueue
+from gateway.pipeline.decider import Decider
+from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.reconcile.reconciler import Reconciler
+from gateway.risk.margin import MarginDesk
+
+INSUFFICIENT_MARGIN = "INSUFFICIENT_MARGIN"
+SELF_TRADE = "SELF_TRADE"
+
+
+@dataclass(frozen=True)
+class SecondLook:
+    decider: Decider
+    cancel_queue: CancelQueue
+    reconciler: Reconciler
+    margins: MarginDesk
+    books: Books
+
+    async def reconsider(self, proposal: Proposal, denied: Denied) -> Allowed | Denied | Answer:
+        if proposal.is_cancel:
+            if denied.codes != {RATE_EXCEEDED}:
+                return denied
+            return await self.cancel_queue.wait(denied, lambda: self.decider.decide(proposal))
+
+        decision: Allowed | Denied | Answer = denied
+        if RATE_EXCEEDED not in denied.codes and (denied.plan.awaits_fill or denied.codes == {SELF_TRADE}):
+            # An exit sent right behind its entry is not an exit until that fill has been read.
+            await self.reconciler.catch_up(proposal.client_id, *denied.plan.siblings)
+            decision = await self.decider.decide(proposal)
+        if isinstance(decision, Denied) and decision.codes == {INSUFFICIENT_MARGIN}:
+            order, login = decision.plan.order, decision.plan.login
+            if order and login:
+                asked = await self.margins.ask(login, self.books.of(proposal.client_id), order.latest_ticket)
+                return await self.decider.decide(proposal, asked)
+        return decision

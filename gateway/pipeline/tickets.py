@@ -1,0 +1,63 @@
+"""From what the caller asked for to what would go on the wire."""
+
+from msgspec.structs import replace
+
+from brokers.model import Side, Ticket
+from brokers.money import Money
+from gateway.market.instruments import Instrument
+from gateway.sir.types import ModifyArgs, PlaceArgs
+
+BPS_IN_WHOLE = 10_000
+
+
+def ticket_of(args: PlaceArgs, instrument: Instrument | None, last: Money) -> Ticket:
+    """A market order goes out as a limit order, so the price that was judged is the worst that it can get."""
+    trigger_price = args.trigger_price or 0
+    price = args.limit_price
+    if price is None:
+        reference = trigger_price or last
+        price = (
+            protected_price(args.side, reference, instrument.tick, args.market_protection or 0)
+            if instrument and reference
+            else 0
+        )
+    what = (
+        args.exchange,
+        args.symbol,
+        args.side,
+        args.product,
+        "SL" if trigger_price else "LIMIT",
+        args.validity,
+    )
+    return Ticket(*what, args.quantity, price, trigger_price, "amo" if args.after_market else "regular")
+
+
+def modified(ticket: Ticket, args: ModifyArgs) -> Ticket:
+    # A stop that has fired is a plain limit order, although the broker still shows its trigger.
+    trigger_price = 0 if ticket.order_type == "LIMIT" else ticket.trigger_price
+    return replace(
+        ticket,
+        quantity=args.quantity or ticket.quantity,
+        price=args.limit_price or ticket.price,
+        trigger_price=args.trigger_price or trigger_price,
+    )
+
+
+def protected_price(side: Side, reference: Money, tick: Money, protection_bps: int) -> Money:
+    """That far through the market, rounded towards it."""
+    if side == "SELL":
+        return max(-(-reference * (BPS_IN_WHOLE - protection_bps) // (BPS_IN_WHOLE * tick)), 1) * tick
+    return reference * (BPS_IN_WHOLE + protection_bps) // (BPS_IN_WHOLE * tick) * tick
+
+
+def largest_order(instrument: Instrument) -> int | None:
+    """The most that the exchange takes in one order, in whole lots."""
+    return (
+        instrument.freeze // instrument.lot * instrument.lot if instrument.freeze and instrument.lot else None
+    )
+
+
+def split_in_words(quantity: int, largest: int) -> str:
+    whole_orders, rest = divmod(quantity, largest or quantity)
+    parts = [str(largest)] * whole_orders if whole_orders <= 5 else [f"{whole_orders} x {largest}"]
+    return " + ".join([*parts, *([str(rest)] if rest else [])])

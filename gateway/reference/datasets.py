@@ -1,0 +1,100 @@
+"""How reference data is stored: one row for each kind and scope, so that a load is one atomic write."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from gateway.reference.records import Contract, Kind, Record
+
+# In place of a file's hash, on a demo's invented data.
+SAMPLE = "sample"
+# The broker whose symbols orders use. Other masters only fill in freeze limits and contract sizes.
+TRADING_BROKER = "kite"
+
+Row = TypeVar("Row")
+
+_decode_rows = msgspec.msgpack.Decoder(dict[str, Raw]).decode
+_KEYS: dict[Kind, Callable[[Any], str]] = {
+    "instrument_master": lambda row: _contract_key(row),
+    "price_bands": lambda row: f"{row.symbol} {row.series}",
+    "security_list": lambda row: f"{row.symbol} {row.series}",
+    "bhavcopy": lambda row: f"{row.symbol} {row.series}".strip(),
+    "holidays": lambda row: row.date,
+    "price_history": lambda row: row.date,
+    "deltas": lambda row: f"{row.exchange}:{row.symbol}",
+    "contract_sizes": lambda row: f"{row.exchange}:{row.underlying}",
+    "asm_list": lambda row: f"{row.symbol} {row.measure}",
+}
+
+
+class Underlying(Struct, array_like=True):
+    """What a master's contracts on one underlying have in common, so that no lookup has to scan them."""
+
+    future_expiries: list[str] = []
+    future_freeze: int = 0
+    option_freeze: int = 0
+    lot: int = 0
+
+
+class Dataset(Struct, frozen=True, dict=True):
+    kind: Kind
+    scope: str
+    # The trade date that the file names, or else the one on which it was loaded.
+    date: str
+    sha256: str
+    rows: int
+    # MessagePack: each record by its key.
+    content: bytes
+    # MessagePack: a master's underlyings by name.
+    summary: bytes = b""
+
+    @classmethod
+    def of(
+        cls, kind: Kind, scope: str, date: str, sha256: str, records: Iterable[Record], summary: bytes = b""
+    ) -> "Dataset":
+        keyed = {key_of(kind, record): record for record in records}
+        return cls(kind, scope, date, sha256, len(keyed), msgspec.msgpack.encode(keyed), summary)
+
+    @cached_property
+    def raw(self) -> dict[str, Raw]:
+        return _decode_rows(self.content)
+
+    @cached_property
+    def underlyings(self) -> dict[str, Underlying]:
+        return msgspec.msgpack.decode(self.summary, type=dict[str, Underlying]) if self.summary else {}
+
+
+Datasets = Mapping[tuple[str, str], Dataset]
+
+
+class Lookup(Generic[Row]):
+    """A dataset's records, each decoded only when asked for. With no dataset, it is empty."""
+
+    def __init__(self, dataset: Dataset | None, shape: type[Row]) -> None:
+        self.dataset = dataset
+        self._raw = dataset.raw if dataset else {}
+        self._decode = msgspec.msgpack.Decoder(shape).decode
+
+    def get(self, key: str) -> Row | None:
+        raw = self._raw.get(key)
+        return None if raw is None else self._decode(raw)
+
+    def all(self) -> list[Row]:
+        return [self._decode(raw) for raw in self._raw.values()]
+
+
+def key_of(kind: Kind, record: Any) -> str:
+    if kind in _KEYS:
+        return _KEYS[kind](record)
+    return str(getattr(record, "symbol", None) or record.underlying)
+
+
+def _contract_key(row: Contract) -> str:
+    """The symbol that an order gives. An index, or a series that the symbol leaves out, is kept apart from it."""
+    if row.kind == "index":
+        return f"{row.symbol} (index)"
+    is_named = row.series in ("", "EQ") or row.symbol.endswith(f"-{row.series}")
+    return row.symbol if is_named else f"{row.symbol} ({row.series})"

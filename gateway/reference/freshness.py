@@ -1,0 +1,51 @@
+"""How long each kind of reference data may be relied on."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from gateway.reference.datasets import SAMPLE, TRADING_BROKER, Dataset, Datasets
+from gateway.reference.records import Kind
+
+# Calendar days. Four lets Friday's daily file outlast a long weekend.
+AGE_DAYS_MAX: dict[Kind, int] = {
+    "instrument_master": 4,
+    "price_bands": 4,
+    "asm_list": 7,
+    "price_history": 10,
+    "freeze_limits": 35,
+    "mwpl": 100,
+}
+_NEEDED: dict[Kind, str] = {
+    "instrument_master": "new orders in its instruments",
+    "price_bands": "new orders in shares",
+    "ban_list": "new risk in stock derivatives",
+    "freeze_limits": "new risk in NSE's derivatives",
+    "mwpl": "new risk in stock derivatives",
+    "asm_list": "new intraday orders in shares",
+}
+
+
+def is_current(dataset: Dataset, today: str, previous: str) -> bool:
+    if dataset.sha256 == SAMPLE:
+        return True
+    if dataset.kind == "ban_list":
+        return dataset.date >= today
+    if dataset.kind in ("deltas", "bhavcopy"):
+        return dataset.date >= previous
+    age = date.fromisoformat(today) - date.fromisoformat(dataset.date)
+    return dataset.kind not in AGE_DAYS_MAX or age.days <= AGE_DAYS_MAX[dataset.kind]
+
+
+def shortcomings(datasets: Datasets, today: str, previous: str) -> Iterator[str]:
+    """What is missing or stale, and what that denies."""
+    for kind, denied in _NEEDED.items():
+        loaded = [each for each in datasets.values() if each.kind == kind]
+        if kind == "instrument_master":
+            loaded = [each for each in loaded if each.scope.startswith(TRADING_BROKER)]
+        elif kind == "ban_list":
+            loaded = [each for each in loaded if each.scope in (today, SAMPLE)]
+        if not loaded and kind not in ("instrument_master", "asm_list"):
+            yield f"No {kind} is loaded for {today}, which can deny {denied}."
+        for each in loaded:
+            if not is_current(each, today, previous):
+                yield f"The {f'{kind} {each.scope}'.strip()} of {each.date} is stale, which can deny {denied}."

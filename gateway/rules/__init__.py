@@ -1,0 +1,1 @@
+"""What staff set: limits, the algo registry, calendar overrides and the firm's own controls."""
