@@ -71,6 +71,8 @@ async def test_an_outage_denies_in_time_and_service_returns(served, new_account,
             assert (reply.http, reply.body["status"]) == (503, "denied")
             assert reply.body["reasons"][0]["observed"] == PARTS[service]
             assert seconds < 3
+        assert (await busy.send(place(quantity=400))).http == 503
+        assert (await busy.send(place(quantity=-1))).http == 422
         readiness = await inside.readiness()
         assert (readiness.http, readiness.body["parts"][PARTS[service]] != "ok") == (503, True)
         assert (await inside.calls.call(None, "GET", "/healthz")).http == 200
