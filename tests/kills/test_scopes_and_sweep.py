@@ -111,24 +111,21 @@ async def test_an_order_in_flight_is_listed_and_then_cancelled(rig, trader, new_
     assert await trader.open_at_broker() == set()
 
 
-async def test_no_order_but_those_listed_reaches_the_broker_after_the_answer(rig, new_trader):
-    traders = [new_trader() for _ in range(6)]
+async def test_of_orders_racing_a_kill_none_but_those_listed_reach_the_broker(rig, new_trader):
+    """The broker holds its replies back, so whatever passed the gate is still in flight at the kill."""
+    traders = [new_trader() for _ in range(8)]
     await asyncio.gather(*(each.fill(buy(1)) for each in traders))
+    await rig.calls.sim("faults", {"next_write": "hang", "count": 100, "seconds": 2})
+    racing = []
+    for trader in traders * 8:
+        racing.append(asyncio.create_task(trader.send(buy(len(racing) + 2))))
+        await asyncio.sleep(0.001)
 
-    async def keep_buying(trader):
-        while "KILL_SWITCH" not in (await trader.send(buy(1))).codes:
-            pass
-
-    buying = asyncio.gather(*map(keep_buying, traders * 3))
-    await eventually(lambda: rig.calls.sim(f"ledger?client={traders[0].id}&since=1"))
     kill = await rig.kill("instrument", "NSE:INFY")
-    seen = len(await rig.calls.sim("ledger"))
-    await buying
 
-    later = [entry for entry in await rig.calls.sim(f"ledger?since={seen}") if entry["op"] == "place"]
-    for entry in later:
-        assert any(each["decision_id"].endswith(entry["fields"]["tag"]) for each in kill["in_flight"])
-    assert (await rig.progress(kill))["waiting"] == []
+    unanswered = await asyncio.gather(*(each for each in racing if not each.done()))
+    sent = {reply.body["order_id"] for reply in unanswered if reply.body["status"] != "denied"}
+    assert sent <= {each["order_id"] for each in kill["in_flight"]}
 
 
 async def test_an_unknown_order_keeps_the_kill_unfinished_and_is_cancelled_when_it_shows(rig, trader):

@@ -74,13 +74,16 @@ async def test_a_hedge_is_kept_while_its_short_is_open_and_a_second_run_finishes
     assert (await square_off(rig, trader))["flat"]
 
 
-async def test_two_runs_at_once_close_a_position_once(rig, trader):
+async def test_several_runs_at_once_close_a_position_once(rig, trader):
     await trader.fill(buy(10))
+    await trader.submit(place())
+    # Waiting for the same cancel lines the runs up.
+    await trader.at_broker("faults", next_write="slow_cancel", seconds=1)
 
-    reports = await asyncio.gather(square_off(rig, trader), square_off(rig, trader))
+    reports = await asyncio.gather(*(square_off(rig, trader) for _ in range(5)))
 
-    assert [order[:2] for order in await closing_orders(trader, 1)] == [("SELL", "10")]
-    assert [report["flat"] for report in reports] == [True, True]
+    assert [order[:2] for order in await closing_orders(trader, 2)] == [("SELL", "10")]
+    assert all(report["flat"] for report in reports)
 
 
 async def test_a_position_just_closed_at_the_broker_is_not_closed_again(rig, trader):
