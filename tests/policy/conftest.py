@@ -11,8 +11,13 @@ def opa():
 
 
 @pytest.fixture(scope="session")
-def pack(opa, tmp_path_factory):
-    return load_pack(opa, tmp_path_factory.mktemp("policy-cache"))
+def cache_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("policy-cache")
+
+
+@pytest.fixture(scope="session")
+def pack(opa, cache_dir):
+    return load_pack(opa, cache_dir)
 
 
 @pytest.fixture(scope="session")

@@ -273,6 +273,12 @@ SOUND = {
     "after_market": AFTER_MARKET,
     "future": FUTURE,
     "option": OPTION,
+    "short_covered_in_a_ban": changed(
+        FUTURE, {"ban.listed": True, "ban.delta_now": -10_0000, "ban.delta_after": 0}
+    ),
+    "planned_short": changed(
+        PLANNED, {"order.side": "SELL", "order.stop_loss": 1530_0000, "order.target": 1455_0000}
+    ),
 }
 
 # Every field, with a value of its type. No one request fills them all in.

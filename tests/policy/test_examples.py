@@ -1,15 +1,19 @@
 import pytest
 
-from gateway.policy.reasons import Reason
 from tests.policy.examples import EXAMPLES
-from tests.policy.facts import ABSENT, PLACE, SOUND, changed, encoded
+from tests.policy.facts import ABSENT, FUTURE, PLACE, SOUND, changed, encoded
 
 
 @pytest.mark.parametrize("name", SOUND)
 async def test_a_sound_request_is_allowed(wasm, pack, name):
     verdict = await wasm.decide(encoded(SOUND[name]))
 
-    assert (verdict.allow, verdict.reasons, verdict.revision) == (True, (), pack.revision)
+    assert (verdict.allow, verdict.reasons, verdict.warnings, verdict.revision) == (
+        True,
+        (),
+        (),
+        pack.revision,
+    )
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
@@ -21,8 +25,23 @@ async def test_a_denial_gives_the_figures_and_a_remedy(wasm, pack, example):
     verdict = await wasm.decide(encoded(example.facts))
 
     assert not verdict.allow
-    assert Reason(control.code, example.message, example.observed, example.limit, remedy) in verdict.reasons
-    assert remedy.endswith(".")
+    (reason,) = [each for each in verdict.reasons if each.code == control.code]
+    assert (reason.message, reason.observed, reason.limit) == (
+        example.message,
+        example.observed,
+        example.limit,
+    )
+    assert reason.remedy.startswith(remedy.partition("{")[0])
+    assert reason.remedy.endswith(".")
+    assert "{" not in reason.remedy
+
+
+async def test_the_remedy_for_a_frozen_quantity_gives_the_lawful_split(wasm):
+    facts = changed(FUTURE, {"order.quantity": 3900, "freeze.split": "1755 + 1755 + 390"})
+
+    (reason,) = (await wasm.decide(encoded(facts))).reasons
+
+    assert reason.remedy == "Send it as separate orders of 1755 + 1755 + 390."
 
 
 def test_every_control_and_each_of_its_wordings_has_an_example(pack):

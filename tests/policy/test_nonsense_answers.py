@@ -22,6 +22,7 @@ SPOILED_ALLOWS = {
     "allow_with_a_failure": {"result.decision.failed": {"exposure": None}},
     "controls_left_out": {"result.decision.passed": 3},
     "unknown_control_skipped": {"result.decision.skipped": ["no_such_control"]},
+    "unknown_control_warned": {"result.decision.warned": {"no_such_control": None}},
     "unknown_field": {"result.decision.override": True},
 }
 BROKEN_REPLIES = {

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -23,9 +24,19 @@ def test_the_rego_tests_pass_and_cover_every_line(opa):
 
 
 def test_the_python_and_rego_tests_use_inputs_of_one_shape(opa):
-    modify = run(opa, "eval", "--format", "raw", "--data", "rego", "data.pehra.facts_test.modify({})")
+    kinds = ("modify", "future", "sale", "place", "registered")
+    query = "[" + ", ".join(f"data.pehra.facts_test.{kind}({{}})" for kind in kinds) + "]"
+    inputs = run(opa, "eval", "--format", "raw", "--data", "rego/facts_test.rego", query)
 
-    assert set(paths_in(modify)) == FIELDS.keys()
+    assert {path for facts in inputs for path in paths_in(facts)} == FIELDS.keys()
+
+
+def test_each_of_nses_sixteen_checks_has_a_control_except_nine_and_sixteen(pack):
+    covered = {number for control in pack.controls for number in control.nse_checks}
+    shown_as_not_applicable = re.findall(r"^\| (\d+) \|.*\| Not applicable: \w", render(pack), re.MULTILINE)
+
+    assert covered == set(range(1, 17)) - {9, 16}
+    assert shown_as_not_applicable == ["9", "16"]
 
 
 def test_every_fact_that_a_control_says_it_needs_is_in_the_input(pack):

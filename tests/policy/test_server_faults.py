@@ -1,7 +1,9 @@
 """A real OPA server that is stopped, frozen, emptied or tampered with, and its repair."""
 
 import asyncio
+import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -12,6 +14,7 @@ import psutil
 import pytest
 
 from gateway.errors import Unavailable
+from gateway.policy.pack import build_pack
 from tests.policy.facts import PLACE, changed, encoded
 from tests.policy.private_opa import private_opa
 
@@ -32,9 +35,20 @@ with socket.socket(socket.AF_UNIX) as caller:
 """
 
 
+@pytest.fixture(scope="module")
+def small_pack(pack, opa, cache_dir):
+    """OPA compiles everything again after each upload, so a whole pack takes seconds to load."""
+    kept = ("kill_switch", "exposure", "lot_size")
+    sources = {
+        name: text for name, text in pack.sources.items() if "/" not in name or Path(name).stem in kept
+    }
+    main = re.sub(r"required := \[[^]]*\]", f"required := {json.dumps(kept)}", sources["main.rego"])
+    return build_pack(sources | {"main.rego": main}, opa, cache_dir)
+
+
 @pytest.fixture
-async def server(pack, tmp_path):
-    async with private_opa(pack, tmp_path / "data") as server:
+async def server(small_pack, tmp_path):
+    async with private_opa(small_pack, tmp_path / "data") as server:
         yield server
 
 

@@ -1,43 +1,14 @@
-"""A denied input for each control and each of its wordings, with what the sender is told."""
+"""Denials by the state of the client, the order, the quote and the book."""
 
-from dataclasses import dataclass
-
+from tests.policy.examples.example import Example
 from tests.policy.facts import (
     CANCEL,
-    CLOSES_MS,
     EXIT,
     FUTURE,
-    MINUTE_MS,
     MODIFY,
-    OPENS_MS,
     PLACE,
     STOP,
-    changed,
 )
-
-
-@dataclass(frozen=True)
-class Example:
-    # A control's name, then a slash and a label if it has several. A label may name one of its `cases`.
-    name: str
-    base: dict
-    changes: dict
-    message: str
-    observed: str | int | None = None
-    limit: str | int | None = None
-
-    @property
-    def control(self):
-        return self.name.partition("/")[0]
-
-    @property
-    def label(self):
-        return self.name.partition("/")[2]
-
-    @property
-    def facts(self):
-        return changed(self.base, self.changes)
-
 
 EXAMPLES = (
     Example(
@@ -152,34 +123,6 @@ EXAMPLES = (
         "Product NRML does not suit INFY, which takes one of: MIS, CNC.",
         "NRML",
         "MIS, CNC",
-    ),
-    Example(
-        "market_open",
-        PLACE,
-        {"market.now_ms": CLOSES_MS + MINUTE_MS},
-        "The market closed at 15:30:00 IST on 04 Jan 2027; it is now 15:31:00 IST on 04 Jan 2027.",
-        "2027-01-04T15:31:00+05:30",
-        "2027-01-04T15:30:00+05:30",
-    ),
-    Example(
-        "market_open/early",
-        PLACE,
-        {"market.now_ms": OPENS_MS - MINUTE_MS},
-        "The market opens at 09:15:00 IST on 04 Jan 2027; it is now 09:14:00 IST on 04 Jan 2027.",
-        "2027-01-04T09:14:00+05:30",
-        "2027-01-04T09:15:00+05:30",
-    ),
-    Example(
-        "market_open/holiday",
-        PLACE,
-        {"market.opens_ms": 0, "market.closes_ms": 0},
-        "The market has no trading session today.",
-    ),
-    Example(
-        "market_open/no_calendar",
-        PLACE,
-        {"market": None},
-        "The market calendar does not cover today for this instrument.",
     ),
     Example(
         "fresh_price",
@@ -333,69 +276,5 @@ EXAMPLES = (
         "An identical earlier order may be live at the broker (1 in doubt).",
         1,
         0,
-    ),
-    Example(
-        "ban_list",
-        FUTURE,
-        {"ban.listed": True},
-        "The underlying of INFY27JANFUT is in the F&O ban period.",
-        "INFY27JANFUT",
-    ),
-    Example(
-        "ban_list/exit_of_one_leg",
-        FUTURE,
-        {"ban.listed": True, "order.exit": True},
-        "The underlying of INFY27JANFUT is in the F&O ban period.",
-        "INFY27JANFUT",
-    ),
-    Example(
-        "ban_list/no_list",
-        FUTURE,
-        {"ban.list_current": False},
-        "Today's F&O ban list is not loaded, so no stock derivative can be shown to be clear of it.",
-    ),
-    Example(
-        "algo_id",
-        PLACE,
-        {"algo.id": "A2"},
-        "Algo ID A2 is not registered to this caller on this exchange.",
-        "A2",
-    ),
-    Example(
-        "algo_id/cancel",
-        CANCEL,
-        {"algo.id": "A2"},
-        "Algo ID A2 is not registered to this caller on this exchange.",
-        "A2",
-    ),
-    Example(
-        "algo_id/changed",
-        MODIFY,
-        {"algo.id": "A1"},
-        "The order was placed under algo ID 99999, and a modify cannot change that to A1.",
-        "A1",
-        "99999",
-    ),
-    Example(
-        "algo_id/absent",
-        PLACE,
-        {"algo.id": None, "algo.generic_id": None},
-        "The request has no algo ID, and no generic ID is known for its exchange.",
-    ),
-    Example(
-        "order_rate",
-        PLACE,
-        {"rate.count": 10},
-        "The client has already used 10 of its 10 requests a second on this exchange.",
-        10,
-        10,
-    ),
-    Example(
-        "order_rate/limit_set_too_high",
-        PLACE,
-        {"rate.count": 10, "limits.orders_per_second": 50},
-        "The client has already used 10 of its 10 requests a second on this exchange.",
-        10,
-        10,
     ),
 )
