@@ -51,7 +51,7 @@ _ADDING_A_CONTROL = """\
    `== false`, and never negate a fact. Do not divide, and use only built-ins that OPA compiles into Wasm.
 3. Make `evidence` give `observed` and `limit`. In `message` and `remedy`, `{name}` or `{name:unit}` is a
    key of the evidence or a path into the input. A `case` in the evidence picks other wording from `cases`.
-4. Add the name to `required` in `rego/main.rego`, add a denied input to `tests/policy/examples.py`, and
+4. Add the name to `required` in `rego/main.rego`, add a denied input to `tests/policy/examples/`, and
    generate this page again.
 """
 
