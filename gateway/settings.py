@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     quote_age_ms: Milliseconds = 5_000
     exchange_age_ms: Milliseconds = 300_000
     book_age_ms: Milliseconds = 30_000
-    reconcile_seconds: Seconds = 5
+    reconcile_seconds: Seconds = 10
     idle_seconds: Seconds = 60
     mismatch_seconds: Seconds = 10
     unknown_alert_seconds: Seconds = 30

@@ -23,7 +23,7 @@ from gateway.background import Background
 from gateway.clock import Clock
 from gateway.directory.database import Database
 from gateway.directory.directory import POLL_SECONDS, Directory
-from gateway.directory.install import OPEN_SECONDS_MAX, hold_start_up_lock, open_install
+from gateway.directory.install import OPEN_SECONDS_MAX, hold_start_up_lock, open_install, take_place
 from gateway.directory.vault import Vault
 from gateway.errors import CannotStart, Unavailable
 from gateway.health import Health
@@ -174,10 +174,10 @@ async def _open_stores(
     is_demo = around.seed is not None
     install_id = await open_install(database, around.vault, journal_has_records, demo=is_demo)
     board = Board()
-    directory = Directory(
-        database, install_id, around.vault, board, clock, settings.broker_hours, demo=is_demo
-    )
+    directory = Directory(database, install_id, around.vault, board, clock, settings, demo=is_demo)
     try:
+        if settings.postgres_url:
+            await take_place(database, shares_redis=settings.redis_url is not None)
         await database.run(lambda transaction: _seed(transaction, around), OPEN_SECONDS_MAX)
         await directory.refresh()
     except Unavailable as failure:

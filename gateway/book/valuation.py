@@ -16,6 +16,7 @@ class Valuation:
         self.changed_lines = set(lines)
         self._lines = lines
         self._epoch: Hashable = None
+        self.total = _NOTHING
         self._start_afresh()
 
     def refresh(self, marks: Marks) -> "Valuation":

@@ -72,7 +72,7 @@ def fail(message: str) -> NoReturn:
 
 
 def _demo_in(data_dir: Path | None) -> dict[str, Any]:
-    folder = Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir()).expanduser()
+    folder = Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir(demo=True)).expanduser()
     try:
         return dict(json.loads((folder / "demo.json").read_bytes()))
     except (OSError, ValueError):

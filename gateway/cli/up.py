@@ -11,6 +11,7 @@ import uvloop
 from gateway.errors import CannotStart
 from gateway.logs import start_logging
 from gateway.serve import serve
+from gateway.services.folder import default_data_dir
 from gateway.settings import read_settings
 
 
@@ -21,6 +22,8 @@ def run_gateway(
     os.umask(0o077)
     logs, code = start_logging(), 1
     try:
+        if demo and not data_dir and not os.environ.get("PEHRA_DATA_DIR"):
+            data_dir = default_data_dir(demo=True)
         settings = read_settings(data_dir=data_dir, port=port, host=host)
         uvloop.run(serve(settings, logs, demo=demo, story=story))
         code = 0

@@ -47,7 +47,8 @@ def _sample(kind: Kind, records: Iterable[Record], scope: str = "") -> Dataset:
 
 
 def _random_walk(symbol: str, close: Money) -> list[Bar]:
-    draw, day, bars = random.Random(symbol), date.fromisoformat(TRADE_DATE), []  # noqa: S311
+    draw, day = random.Random(symbol), date.fromisoformat(TRADE_DATE)  # noqa: S311
+    bars: list[Bar] = []
     while len(bars) < HISTORY_DAYS:
         day -= timedelta(days=1)
         if day.weekday() < 5:

@@ -40,6 +40,7 @@ class Database:
                 "tcp_user_timeout": 5_000,
             },
         )
+        self._held: Connection | None = None
         self._threads = ThreadPoolExecutor(CONNECTIONS, "postgres")
 
     async def run(self, work: Callable[[Connection], Value], timeout: float = TIMEOUT_SECONDS) -> Value:
@@ -49,9 +50,21 @@ class Database:
         except TimeoutError:
             raise Unavailable("postgres", f"no answer within {timeout:g} seconds") from None
 
+    async def hold(self, work: Callable[[Connection], Value]) -> Value:
+        """Run `work` on a connection that then stays open until `close`, for a lock of the session's length."""
+
+        def on_own_connection(connection: Connection) -> Value:
+            self._held = connection.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._held.detach()
+            return work(self._held)
+
+        return await self.run(on_own_connection)
+
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._engine.dispose()
+        if self._held:
+            self._held.invalidate()
 
     def _transact(self, work: Callable[[Connection], Value], deadline: float) -> Value:
         try:

@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection, select, true
 
 from brokers.model import InstrumentKey
-from gateway.calendar.calendar import BrokerHours, Calendar, Override, TradingDay
+from gateway.calendar.calendar import Calendar, Override, TradingDay
 from gateway.clock import Clock
 from gateway.directory import sections, tables
 from gateway.directory.database import Database
@@ -24,6 +24,7 @@ from gateway.reference.records import Bar, Holiday
 from gateway.risk.history import Returns
 from gateway.rules.algos import Algo
 from gateway.rules.limits import OUTSIDE_POLICY, Limits, layered
+from gateway.settings import Settings
 from killswitch.board import Board
 from killswitch.switch import Kill
 
@@ -49,7 +50,7 @@ class Directory:
         vault: Vault,
         board: Board,
         clock: Clock,
-        hours: BrokerHours,
+        settings: Settings,
         *,
         demo: bool,
     ) -> None:
@@ -69,7 +70,7 @@ class Directory:
         self.firm_sources: dict[str, str] = {}
         self.stored_kills: dict[str, Kill] = {}
         self.lifted_kills: set[str] = set()
-        self.calendar = Calendar((), (), hours)
+        self.calendar = Calendar((), (), settings.broker_hours)
         self.instruments = Catalogue({}, {}, "", "")
         self.returns = Returns({}, "2000-01-01")
         # Rises whenever `instruments` is replaced.
@@ -80,7 +81,7 @@ class Directory:
         self._vault = vault
         self._board = board
         self._clock = clock
-        self._hours = hours
+        self._settings = settings
         self._demo = demo
         self._revisions: dict[str, int] = {}
         self._refreshing = asyncio.Lock()
@@ -124,6 +125,7 @@ class Directory:
         if client_id not in self._in_force:
             limits = layered(layer for _, layer in self.layers_of(client_id))
             facts = {name: value for name, value in limits if name not in OUTSIDE_POLICY}
+            facts |= self._settings.model_dump(include={"quote_age_ms", "exchange_age_ms", "book_age_ms"})
             self._in_force[client_id] = InForce(limits, msgspec.Raw(msgspec.json.encode(facts)))
         return self._in_force[client_id]
 
@@ -136,7 +138,7 @@ class Directory:
     def today(self) -> TradingDay:
         """The latest trading day to have started. Over a weekend that is still Friday."""
         day = self.calendar.trading_day(self.market_ms(self._clock.now_ms()))
-        return day._replace(starts_ms=self.held.day_starts_ms) if self.held else day
+        return TradingDay(day.date, self.held.day_starts_ms, day.ends_ms) if self.held else day
 
     async def refresh(self) -> None:
         async with self._refreshing:
@@ -196,7 +198,7 @@ class Directory:
         if changes.keys() & {"datasets", "overrides"}:
             lists = (Lookup(each, Holiday).all() for each in datasets.values() if each.kind == "holidays")
             calendar = derived["calendar"] = Calendar(
-                (day for days in lists for day in days), now["overrides"], self._hours
+                (day for days in lists for day in days), now["overrides"], self._settings.broker_hours
             )
         today = calendar.trading_day(now["held"].market_ms if now["held"] else self._clock.now_ms()).date
         is_new_day = today != self.instruments.today

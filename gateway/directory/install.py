@@ -17,6 +17,7 @@ from gateway.ids import new_id
 OPEN_SECONDS_MAX = 60.0
 # Any number, so long as every gateway process uses the same one.
 _START_UP_LOCK = 0x70656872
+_PLACE_LOCK = _START_UP_LOCK + 1
 
 
 async def open_install(
@@ -31,6 +32,15 @@ async def open_install(
         raise CannotStart(
             f"Cannot open {failure.part}: {failure.detail}. Check that it is running."
         ) from None
+
+
+async def take_place(database: Database, *, shares_redis: bool) -> None:
+    """Two processes with one database and a Redis each would each allow a client's whole limit."""
+    lock = func.pg_try_advisory_lock_shared if shares_redis else func.pg_try_advisory_lock
+    if not await database.hold(lambda connection: connection.execute(select(lock(_PLACE_LOCK))).scalar()):
+        raise CannotStart(
+            "Another gateway is using this database, and the two do not share a Redis. Give both PEHRA_REDIS_URL."
+        )
 
 
 def hold_start_up_lock(connection: Connection) -> None:

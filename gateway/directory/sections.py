@@ -76,13 +76,13 @@ def reference_data(connection: Connection, known: Datasets) -> Section:
     """Only what has changed is fetched, since a master runs to megabytes."""
     table = tables.reference_data
     datasets, changed = {}, []
-    for kind, scope, date, sha256 in connection.execute(select(table.c["kind", "scope", "date", "sha256"])):
+    for kind, scope, date, sha256 in connection.execute(select(*table.c["kind", "scope", "date", "sha256"])):
         if (old := known.get((kind, scope))) and (old.date, old.sha256) == (date, sha256):
             datasets[kind, scope] = old
         else:
             changed.append((kind, scope))
     for row in connection.execute(select(table).where(tuple_(table.c.kind, table.c.scope).in_(changed))):
-        datasets[row.kind, row.scope] = msgspec.convert(row, Dataset, from_attributes=True)
+        datasets[row.kind, row.scope] = Dataset(*row)
     return {"datasets": datasets}
 
 
@@ -108,4 +108,8 @@ def kills(connection: Connection) -> Section:
 
 
 def _all(connection: Connection, table: Table, shape: type[Shape]) -> list[Shape]:
-    return [msgspec.convert(row, shape, from_attributes=True) for row in connection.execute(select(table))]
+    names = [str(column.name) for column in table.c]
+    return [
+        msgspec.convert(dict(zip(names, row, strict=True)), shape)
+        for row in connection.execute(select(table))
+    ]

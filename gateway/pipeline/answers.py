@@ -17,6 +17,8 @@ Status: TypeAlias = Literal["submitted", "unknown", "in_progress", "denied", "re
 
 RATE_EXCEEDED = "RATE_EXCEEDED"
 
+_NOTHING_TO_JUDGE = frozenset({"ORDER_NOT_FOUND", "INSTRUMENT_UNKNOWN"})
+_ABOUT_THE_CALLER = frozenset({"KILL_SWITCH", "CLIENT_INACTIVE", "BROKER_SESSION_EXPIRED", RATE_EXCEEDED})
 _HTTP: dict[Status, int] = {"submitted": 201, "unknown": 202, "in_progress": 202, "rejected": 424}
 _FIRST_THAT_APPLIES = (401, 404, 422, 409, 503, 403, 429)
 _REMEDIES = {
@@ -46,6 +48,15 @@ def http_status(answer: Answer, pack: Pack) -> int:
         return _HTTP[answer.status]
     statuses = {HTTP_STATUS.get(reason.code) or _status_in(pack, reason.code) for reason in answer.reasons}
     return next((status for status in _FIRST_THAT_APPLIES if status in statuses), 403)
+
+
+def without_knock_ons(reasons: Sequence[Reason]) -> Sequence[Reason]:
+    """With no such order or instrument, most controls fail only for want of its facts. The journal keeps them all."""
+    if not any(reason.code in _NOTHING_TO_JUDGE for reason in reasons):
+        return reasons
+    return [
+        reason for reason in reasons if reason.code in _NOTHING_TO_JUDGE or reason.code in _ABOUT_THE_CALLER
+    ]
 
 
 def _status_in(pack: Pack, code: str) -> int:

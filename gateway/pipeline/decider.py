@@ -17,10 +17,10 @@ from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.planner import ALLOW_LIFE_MS, Planner
 from gateway.pipeline.proposal import Allowed, Denied, Plan, Proposal
 from gateway.pipeline.settler import Settler
-from gateway.policy.engine import Engine
 from gateway.policy.verdict import Verdict
 from gateway.refusals import CONFLICT, KEY_REUSED, Refused
 from gateway.risk.margin import BrokerMargin
+from gateway.rules.active_policy import ActivePolicy
 from ratelimit.window import WINDOW_MS, slot_for
 
 
@@ -28,7 +28,7 @@ from ratelimit.window import WINDOW_MS, slot_for
 class Decider:
     books: Books
     planner: Planner
-    engine: Engine
+    engine: ActivePolicy
     settler: Settler
     directory: Directory
     journal: JournalWriter

@@ -12,7 +12,7 @@ from gateway.clock import Clock
 from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.records import DECISION, DecisionData, Origin, Unparsed, about
-from gateway.pipeline.answers import Answer
+from gateway.pipeline.answers import Answer, without_knock_ons
 from gateway.pipeline.proposal import Allowed, Denied, Proposal
 from gateway.policy.reasons import Reason
 from gateway.sir.types import PlaceArgs
@@ -88,7 +88,7 @@ class Recorder:
             decision_id=entry.decision_id,
             algo_id=entry.algo_id or None,
             policy_revision=entry.data.policy_revision,
-            reasons=entry.data.reasons,
+            reasons=without_knock_ons(entry.data.reasons),
             warnings=entry.data.warnings,
         )
 

@@ -68,7 +68,7 @@ class Refusal(Struct, tag=True):
 
 def stage(content: bytes, job: Job) -> Staged:
     parsed, sha256 = read_file(content, job.name), hashlib.sha256(content).hexdigest()
-    stored = {(each.kind, each.scope): each for each in job.stored}
+    stored: Datasets = {(each.kind, each.scope): each for each in job.stored}
     notes = list(parsed.notes)
     _check_date(parsed, job.today, stored, notes)
     _check_last_name(content, parsed, job, stored)

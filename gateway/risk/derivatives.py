@@ -47,7 +47,8 @@ def worst_equivalent(contracts: Contracts) -> int:
 
 def index_values(contracts: Contracts, marks: Marks) -> IndexValues:
     """An option's strike stands in for the level of the index."""
-    options, futures = [], []
+    options: list[tuple[int, int]] = []
+    futures: list[tuple[int, int]] = []
     for instrument, line in contracts:
         low, high = delta_range(instrument, line)
         unit = instrument.strike if instrument.is_option else marks.last(line.key[:2]) or line.average_price

@@ -93,4 +93,5 @@ def layered(layers: Iterable[Limits]) -> Limits:
     for layer in layers:
         values |= {name: value for name, value in layer if value is not None}
         restricted.update(layer.restricted or ())
-    return Limits.model_construct(**values | {"restricted": sorted(restricted)})
+    values["restricted"] = sorted(restricted)
+    return Limits.model_construct(**values)

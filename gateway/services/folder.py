@@ -22,8 +22,9 @@ SOCKETS_PARENT = Path("/tmp")  # noqa: S108
 SOCKETS_RECORD_NAME = "sockets.path"
 
 
-def default_data_dir() -> Path:
-    return platformdirs.user_data_path("pehra")
+def default_data_dir(*, demo: bool = False) -> Path:
+    """A demo has its own, since the two kinds of data cannot share one."""
+    return platformdirs.user_data_path("pehra-demo" if demo else "pehra")
 
 
 class DataFolder:
