@@ -33,10 +33,10 @@ class Bench:
     secret: str
     broker_url: str
 
-    def gateway(self, clients: int) -> ScratchGateway:
+    def gateway(self, clients: int, name: str = "gateway") -> ScratchGateway:
         """With default settings."""
         settings = {"demo_clients": clients, "demo_broker_url": self.broker_url, "secret_key": self.secret}
-        return ScratchGateway(self.folder / "gateway", settings)
+        return ScratchGateway(self.folder / name, settings)
 
     async def start_module(self, name: str, port: int, *arguments: str) -> None:
         argv = (sys.executable, "-m", *arguments)
