@@ -12,7 +12,7 @@
 #   setting: Limit `firm_exposure`
 #   unit: money
 #   needs: [firm.exposure_after, limits.firm_exposure]
-#   message: The order would take the firm's exposure to {observed}, above the limit of {limit}.
+#   message: The order would take the firm's exposure above its limit.
 #   remedy: Reduce the order, or ask risk staff. All clients share this limit.
 package pehra.controls.firm_exposure
 
@@ -28,4 +28,8 @@ outcome := "not_applicable" if {
 	figure.is_within(input.firm.exposure_after, input.firm.exposure)
 }
 
-evidence := {"observed": input.firm.exposure_after, "limit": input.limits.firm_exposure}
+# The figures would tell one client what the others hold. Staff find them in the recorded input.
+evidence := {} if {
+	figure.is_whole(input.firm.exposure_after)
+	figure.is_whole(input.limits.firm_exposure)
+}

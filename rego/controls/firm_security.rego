@@ -12,9 +12,7 @@
 #   setting: Limit `firm_security_value`
 #   unit: money
 #   needs: [firm.security_after, limits.firm_security_value]
-#   message: >-
-#     The order would take the firm's exposure in {instrument.underlying} to {observed}, above the limit of
-#     {limit}.
+#   message: The order would take the firm's exposure in {instrument.underlying} above its limit.
 #   remedy: Reduce the order, or ask risk staff. All clients share this limit.
 package pehra.controls.firm_security
 
@@ -30,4 +28,8 @@ outcome := "not_applicable" if {
 	figure.is_within(input.firm.security_after, input.firm.security)
 }
 
-evidence := {"observed": input.firm.security_after, "limit": input.limits.firm_security_value}
+# The figures would tell one client what the others hold. Staff find them in the recorded input.
+evidence := {} if {
+	figure.is_whole(input.firm.security_after)
+	figure.is_whole(input.limits.firm_security_value)
+}

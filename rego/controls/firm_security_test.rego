@@ -12,7 +12,7 @@ test_the_figure_may_reach_the_limit if {
 	firm_security.outcome == "pass" with input as facts.place(_moving(0, 999))
 	firm_security.outcome == "pass" with input as facts.place(_moving(0, 1000))
 	not firm_security.outcome with input as facts.place(_moving(0, 1001))
-	firm_security.evidence.observed == 1001 with input as facts.place(_moving(0, 1001))
+	firm_security.evidence == {} with input as facts.place(_moving(0, 1001))
 }
 
 test_above_the_limit_only_a_modify_that_adds_nothing_passes if {

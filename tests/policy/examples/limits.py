@@ -64,19 +64,17 @@ EXAMPLES = (
         "firm_exposure",
         MODIFY,
         {"firm.exposure_after": 10 * CRORE + 1_0000},
-        "The order would take the firm's exposure to Rs 10,00,00,001.00, above the limit of Rs "
-        "10,00,00,000.00.",
-        "100000001.00",
-        "100000000.00",
+        "The order would take the firm's exposure above its limit.",
+        None,
+        None,
     ),
     Example(
         "firm_security",
         MODIFY,
         {"firm.security_after": 5 * CRORE + 1_0000},
-        "The order would take the firm's exposure in INFY to Rs 5,00,00,001.00, above the limit of Rs "
-        "5,00,00,000.00.",
-        "50000001.00",
-        "50000000.00",
+        "The order would take the firm's exposure in INFY above its limit.",
+        None,
+        None,
     ),
     Example(
         "position_limit",
