@@ -33,6 +33,7 @@ from gateway.wiring import Gateway, Surroundings, open_gateway
 # Long enough for an allow's life and a broker's default time-out.
 DRAIN_SECONDS = 10
 QUIET_START_SECONDS = 3.0
+IDLE_CONNECTION_SECONDS = 75
 
 log = structlog.get_logger()
 
@@ -42,6 +43,24 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals are handled by `serve`, which also has child processes to stop."""
         yield
+
+
+class ClosedWhenIdle(BoundedHeaders):
+    """Uvicorn times a connection only after a reply, and stops at the first byte that follows."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._close_unless_asked()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self.cycle is None or self.cycle.response_complete:
+            self._close_unless_asked()
+
+    def _close_unless_asked(self) -> None:
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )
 
 
 async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -> None:
@@ -117,7 +136,7 @@ async def _start_services(
 async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.socket) -> None:
     config = uvicorn.Config(
         Front(gateway),
-        http=BoundedHeaders,
+        http=ClosedWhenIdle,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -126,7 +145,7 @@ async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.s
         # A forwarded address is the caller's own claim.
         proxy_headers=False,
         backlog=4_096,
-        timeout_keep_alive=75,
+        timeout_keep_alive=IDLE_CONNECTION_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     server = _Server(config)

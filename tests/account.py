@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from contextlib import asynccontextmanager
 
 
 async def eventually(look, seconds=20):
@@ -12,6 +13,22 @@ async def eventually(look, seconds=20):
             if found := await found if inspect.isawaitable(found) else found:
                 return found
             await asyncio.sleep(0.05)
+
+
+@asynccontextmanager
+async def market_at(calls, moment):
+    """Holds the demo's market at another time, and then puts it back."""
+
+    async def move(to):
+        reply = await calls.call("risk", "PUT", "/v1/demo/clock", {"at": to})
+        assert reply.http == 200, reply.body
+
+    before = (await calls.call("risk", "GET", "/v1/calendar")).body["market_time"]
+    await move(moment)
+    try:
+        yield
+    finally:
+        await move(before)
 
 
 class Account:
@@ -48,3 +65,15 @@ class Account:
 
     async def at_broker(self, route, **body):
         return await self.calls.sim(route, {"client": self.id, **body})
+
+    async def set_limits(self, **limits):
+        """Sums of money are rupees."""
+        await self._as_risk("PATCH", f"/v1/limits/client/{self.id}", {"limits": limits})
+
+    async def register_algo(self, algo_id):
+        entry = {"owner": self.id, "box": "white", "clients": [self.id], "valid_from": "2026-04-01"}
+        await self._as_risk("PUT", f"/v1/algos/NSE/{algo_id}", entry)
+
+    async def _as_risk(self, method, path, body):
+        reply = await self.calls.call("risk", method, path, body | {"reason": "A test."})
+        assert reply.http == 200, reply.body

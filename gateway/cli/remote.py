@@ -60,7 +60,8 @@ class Remote:
 
 
 def demo_token(name: str, data_dir: Path | None) -> str:
-    tokens = _demo_in(data_dir)["tokens"]
+    folder = _demo_folder(data_dir)
+    tokens = (not (folder / "demo.json").exists() and _derived_tokens(folder)) or _demo_in(data_dir)["tokens"]
     if name not in tokens:
         fail("The demo's tokens are agent, agent2, risk and compliance.")
     return str(tokens[name])
@@ -71,8 +72,27 @@ def fail(message: str) -> NoReturn:
     raise typer.Exit(1)
 
 
+def _demo_folder(data_dir: Path | None) -> Path:
+    return Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir(demo=True)).expanduser()
+
+
+def _derived_tokens(folder: Path) -> dict[str, str]:
+    """A demo that is not ready has written none out, and may need staff before it can be."""
+    from gateway.demo import sample
+    from gateway.directory.vault import KEY_FILE, Vault
+
+    # Only a demo's folder has a simulated broker's.
+    if not (folder / "broker").is_dir():
+        return {}
+    try:
+        vault = Vault(os.environ.get("PEHRA_SECRET_KEY") or (folder / KEY_FILE).read_text("utf-8").strip())
+    except (OSError, ValueError):
+        return {}
+    return {name: sample.token_for(vault, name) for name in (*sample.agents(2), *sample.STAFF)}
+
+
 def _demo_in(data_dir: Path | None) -> dict[str, Any]:
-    folder = Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir(demo=True)).expanduser()
+    folder = _demo_folder(data_dir)
     try:
         return dict(json.loads((folder / "demo.json").read_bytes()))
     except (OSError, ValueError):

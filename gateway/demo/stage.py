@@ -71,11 +71,12 @@ class DemoStage:
         self.withdraw()
 
     async def start_broker(self, supervisor: Supervisor) -> None:
+        directory, port = self._folder.path / "broker", urlsplit(self.broker_url).port or 0
+        # Made even for a broker that runs elsewhere, since it marks the folder as a demo's.
+        directory.mkdir(mode=0o700, exist_ok=True)
         if self._settings.demo_broker_url:
             await _require_simulated(self.broker_url)
             return
-        directory, port = self._folder.path / "broker", urlsplit(self.broker_url).port or 0
-        directory.mkdir(mode=0o700, exist_ok=True)
         self._folder.write_private("broker/config.json", broker_config(self._vault))
         argv = (sys.executable, "-P", "-m", "brokers.sim", "--dir", str(directory), "--port", str(port))
         await supervisor.start(Service("broker", argv, accepts_connections(port)))

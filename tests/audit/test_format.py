@@ -90,9 +90,13 @@ def test_a_small_shapes_fields_are_the_documented_ones(shape):
 def test_every_kind_that_the_code_names_is_documented():
     named = {value for name, value in vars(records).items() if name.isupper() and isinstance(value, str)}
     for path in (*ROOT.glob("gateway/*/*.py"), *ROOT.glob("audit/*.py")):
-        named.update(re.findall(r'(?:Entry|_entry|\._record)\(\s*"(\w+)"', path.read_text()))
+        named.update(
+            re.findall(
+                r'(?:Entry|_entry|\._record|\.change_row|registrar\.apply)\(\s*"(\w+)"', path.read_text()
+            )
+        )
 
-    assert "square_off" in named
+    assert {"square_off", "limits_changed", "reference_loaded"} <= named
     assert named - documented_names("Kinds") == set()
 
 

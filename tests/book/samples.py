@@ -38,6 +38,9 @@ class Prices:
     def last(self, key):
         return self._last.get(key[1], 0)
 
+    def instrument(self, key):
+        return INSTRUMENTS.get(key)
+
     def move(self, symbol, price):
         self._last[symbol] = price
         self.epoch += 1

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from gateway.book.exits import only_closes, strips_hedge
 from gateway.book.rows import Mismatch
-from gateway.kills.legs import next_legs, protected_price
+from gateway.kills.legs import next_legs
 from gateway.kills.reach import fates
+from gateway.pipeline.tickets import protected_price
 from killswitch.switch import Kill
 from tests.book.samples import INSTRUMENTS, book_of, filled, key, working
 

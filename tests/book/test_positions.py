@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from gateway.book.rows import Mismatch
+from gateway.book.worth import worth_of
 from gateway.reconcile.crosscheck import CHECKS_TO_LAST, Crosscheck
 from tests.book.samples import Prices, book_of, filled, key, working
 
@@ -53,8 +54,9 @@ def test_trying_a_line_leaves_the_book_as_it_was():
     book, prices = book_of(SHARE=10), Prices(SHARE=100)
     tried = book.line(key()).copy()
     tried.count(working("BUY", 5), 1)
+    legs = book.valued(prices).legs_with("SHARE", (prices.instrument(key()[:2]), tried))
 
-    assert (book.exposure_with(tried, prices), book.exposure(prices)) == (1_500, 1_000)
+    assert (worth_of(legs, prices).exposure, book.exposure(prices)) == (1_500, 1_000)
 
 
 @pytest.mark.parametrize(("book", "profit"), PROFITS.values(), ids=PROFITS)

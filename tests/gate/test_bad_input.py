@@ -27,7 +27,10 @@ BODIES = {
     "side on a modify": (modify("x", quantity=1, side="SELL"), "`args.side`"),
     "modify of nothing": (modify("x"), "at least one"),
     "path as an order ID": (cancel("../x"), "`args.order_id`"),
-    "market order": (place(order_type="MARKET"), "`args.order_type`"),
+    "unknown order type": (place(order_type="ICEBERG"), "`args.order_type`"),
+    "market order with a price": (place(order_type="MARKET"), "limit_price"),
+    "limit order with no price": (place(limit_price=None), "limit_price"),
+    "limit order with protection": (place(market_protection=1), "market_protection"),
     "lower-case side": (place(side="buy"), "`args.side`"),
     "stop with no trigger": (place(order_type="SL"), "trigger_price"),
     "line break after a symbol": (place(symbol="INFY\n"), "`args.symbol`"),
@@ -39,7 +42,7 @@ BODIES = {
     **{
         f"price {text}": (respelt('"1495.00"', text), "`args.limit_price`")
         for text in (
-            *("true", "NaN", "Infinity", "-Infinity", '"NaN"', "0", "-1495", "1e400", "1e-400", "null"),
+            *("true", "NaN", "Infinity", "-Infinity", '"NaN"', "0", "-1495", "1e400", "1e-400"),
             *('"1e3"', '"1,495"', '" 1495"', '"1495\\n"', '"१४९५"', "1495.00001", "1495." + "0" * 40 + "1"),
         )
     },
@@ -139,15 +142,13 @@ async def test_strangers_are_counted_and_leave_no_record_or_line_each(served, ca
     assert len([line for line in log_lines(served)[lines_before:] if "trace_id" not in line]) < 10
 
 
-@pytest.mark.xfail(strict=True, reason="With no order there are no book facts, and BOOK_STALE makes it 503.")
 async def test_a_modify_of_no_known_order_is_403_so_that_it_is_not_retried(account):
     assert (await account.send(modify("none", quantity=1))).http == 403
 
 
-@pytest.mark.xfail(strict=True, reason="It gets as far as the HTTP client, whose refusal reads as an outage.")
 @pytest.mark.parametrize("field", ["access_token", "api_key"])
 async def test_a_broker_login_that_no_header_could_carry_is_refused_by_name(calls, field):
-    login = {"access_token": "plain text", field: "line\nbreak"}
+    login = {"access_token": "plain-text", field: "line\nbreak"}
     reply = await calls.call("risk", "PUT", "/v1/clients/DEMO2/broker-session", login)
 
     assert (reply.http, reply.body["reasons"][0]["observed"]) == (422, field)

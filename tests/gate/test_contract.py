@@ -65,7 +65,7 @@ async def test_a_brokers_refusal_is_424_with_a_normalised_error(account):
 
 
 async def test_the_first_status_that_applies_is_given(account, calls, inside):
-    await inside.change("UPDATE clients SET orders_per_second = 1 WHERE id = %s", account.id)
+    await account.set_limits(orders_per_second=1)
     await account.at_broker("faults", next_write="hang", seconds=3)
     holding_the_slot = asyncio.create_task(account.send(place(), "used"))
     await eventually(account.ledger)
@@ -168,6 +168,20 @@ async def test_a_client_can_neither_see_nor_touch_anothers_order(account, new_ac
         ("POST /v1/kill-switches", ["agent", "compliance"]),
         ("DELETE /v1/kill-switches/x?reason=x", ["agent", "compliance"]),
         ("POST /v1/square-offs", ["agent", "compliance"]),
+        *(
+            (f"GET /v1/{path}", ["agent"])
+            for path in ("limits", "algos", "policy", "reference", "calendar/overrides")
+        ),
+        ("PATCH /v1/limits/firm", ["agent", "compliance"]),
+        ("PATCH /v1/limits/client/DEMO1", ["agent", "compliance"]),
+        ("PATCH /v1/clients/DEMO1", ["agent", "compliance"]),
+        ("PUT /v1/algos/NSE/x", ["agent", "compliance"]),
+        ("DELETE /v1/algos/NSE/x?reason=x", ["agent", "compliance"]),
+        ("PUT /v1/calendar/overrides/2027-01-04/equity", ["agent", "compliance"]),
+        ("DELETE /v1/calendar/overrides/2027-01-04/equity?reason=x", ["agent", "compliance"]),
+        ("PUT /v1/demo/clock", ["agent", "compliance"]),
+        ("POST /v1/policy", ["agent", "compliance"]),
+        ("POST /v1/reference", ["agent", "compliance"]),
         ("POST /v1/orders/x/resolution", ["agent", "compliance"]),
         ("POST /v1/clients/DEMO1/mismatch-resolution", ["agent", "compliance"]),
         ("PUT /v1/clients/DEMO1/broker-session", ["agent", "compliance"]),

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.demo.sample import BANNED_FUTURE
 from gateway.drill.calls import cancel, modify, place
-from tests.account import eventually
+from tests.account import eventually, market_at
 
 SETTINGS = {"quote_age_ms": 3_000}
 OPTION = {"exchange": "NFO", "symbol": "NIFTY27JAN26000CE", "quantity": 65, "limit_price": "199.00"}
@@ -98,7 +98,7 @@ async def test_a_suspended_client_may_only_exit_and_a_blocked_one_only_cancel(ac
 
     await inside.change("UPDATE clients SET status = 'suspended' WHERE id = %s", account.id)
     await assert_denied(account, place(), "CLIENT_INACTIVE")
-    await assert_denied(account, place(side="SELL", quantity=11), "CLIENT_INACTIVE")
+    await assert_denied(account, place(side="SELL", quantity=11, limit_price="1500"), "CLIENT_INACTIVE")
     await account.submit(an_exit)
 
     await inside.change("UPDATE clients SET status = 'blocked' WHERE id = %s", account.id)
@@ -119,31 +119,18 @@ async def test_an_instrument_that_the_firm_forbids_is_denied(account, inside):
     await assert_denied(account, place(symbol="M&M", limit_price="2990"), "INSTRUMENT_NOT_PERMITTED")
 
 
-async def test_a_closed_market_takes_only_cancels(account, inside):
-    resting = await account.submit(place())
-    moving_the_close = """UPDATE trading_days SET hours = jsonb_set(
-        hours, '{equity,closes_ms}', to_jsonb((hours #>> '{equity,closes_ms}')::bigint + %s))"""
-    await inside.change(moving_the_close, -6 * 3_600_000)
-    try:
-        await assert_denied(account, place(), "MARKET_CLOSED")
+async def test_a_closed_market_takes_only_cancels(account, calls):
+    resting = await account.submit(place(product="CNC"))
+
+    async with market_at(calls, "2027-01-04T17:00+05:30"):
+        await assert_denied(account, place(product="CNC"), "MARKET_CLOSED")
         await account.submit(cancel(resting["order_id"]))
-    finally:
-        await inside.change(moving_the_close, 6 * 3_600_000)
-
-
-async def test_a_missing_ban_list_is_not_an_empty_one(account, inside):
-    await inside.change("UPDATE trading_days SET banned = NULL")
-    await assert_denied(account, place(**FUTURE), "FNO_BAN")
-
-    await inside.change("UPDATE trading_days SET banned = '{}'")
-    await account.submit(place(**FUTURE))
-    await inside.change("UPDATE trading_days SET banned = '{SAIL}'")
 
 
 @pytest.mark.parametrize("scope", ["global", "client", "algo"])
-async def test_a_kill_stops_its_scope_until_it_is_lifted(account, new_account, calls, inside, scope):
+async def test_a_kill_stops_its_scope_until_it_is_lifted(account, new_account, calls, scope):
     algo_id, bystander = f"{account.id}-ALGO", new_account()
-    await inside.change("INSERT INTO algos VALUES (%s, 'NSE', %s)", account.id, algo_id)
+    await account.register_algo(algo_id)
     order = place() | {"algo_id": algo_id}
 
     async with killed(calls, scope=scope, target={"client": account.id, "algo": algo_id}.get(scope)):
@@ -151,6 +138,22 @@ async def test_a_kill_stops_its_scope_until_it_is_lifted(account, new_account, c
         assert (await account.send(place())).http == (201 if scope == "algo" else 403)
         assert (await bystander.send(place())).http == (403 if scope == "global" else 201)
     await account.submit(order)
+
+
+async def test_a_missing_ban_list_is_not_an_empty_one(account, calls, inside):
+    async def load(content):
+        reply = await calls.call("risk", "POST", "/v1/reference", content)
+        assert reply.http == 200, reply.body
+
+    await account.set_limits(exposure="20 lakh")
+    await inside.change("DELETE FROM reference_data WHERE kind = 'ban_list'")
+    await assert_denied(account, place(**FUTURE), "FNO_BAN")
+
+    await load(b"Securities in Ban For Trade Date 04-JAN-2027: NIL\n")
+    await account.submit(place(**FUTURE))
+
+    await load(b"Securities in Ban For Trade Date 04-JAN-2027:\n1,SAIL\n")
+    await assert_denied(account, place(**FUTURE), "FNO_BAN")
 
 
 async def test_provenance_is_stored_and_never_shown_to_policy(account, inside):

@@ -6,7 +6,7 @@ import urllib.request
 from urllib.parse import quote_from_bytes
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import validate
 
@@ -14,8 +14,6 @@ from gateway.drill.calls import cancel, modify, place
 from tests.gate import raw
 from tests.gate.fuzz import spoiled
 
-# The signs of the two faults that are marked as expected failures in the tests of bad input.
-EXPECTED_FAILURES = (b"ORDER_NOT_FOUND", b"holdings failed (ValueError)")
 WHY = {"reason": "fuzz"}
 LINE = {"exchange": "NSE", "symbol": "INFY", "product": "MIS"}
 # Each route, with bodies that are well formed and yet can send nothing.
@@ -28,11 +26,36 @@ ROUTES = {
     "PUT /v1/clients/{client_id}/broker-session": [{"access_token": "not the token"}],
     "POST /v1/journal/accepted-loss": [WHY],
     "DELETE /v1/kill-switches/{kill_id}": [WHY],
+    "PATCH /v1/limits/firm": [{"limits": {"vix": 2_500, "daily_loss": "1 lakh", "restricted": ["X"]}, **WHY}],
+    "PATCH /v1/limits/{layer}/{subject}": [{"limits": {"exposure": "1 lakh", "position_lots": 1}, **WHY}],
+    "PATCH /v1/clients/{client_id}": [{"group": None, "pan": "ABCDE1234F", **WHY}],
+    "PUT /v1/algos/{exchange}/{algo_id}": [
+        {
+            "owner": "x",
+            "box": "white",
+            "clients": ["DEMO2"],
+            "valid_from": "2027-01-01",
+            "valid_to": None,
+            **WHY,
+        }
+    ],
+    "DELETE /v1/algos/{exchange}/{algo_id}": [WHY],
+    "PUT /v1/calendar/overrides/{day}/{segment}": [{"opens": "10:00", "closes": "12:00", **WHY}],
+    "DELETE /v1/calendar/overrides/{day}/{segment}": [WHY],
+    "PUT /v1/demo/clock": [{"at": "2027-01-04T11:00+05:30"}],
+    "POST /v1/policy": [{"sources": {"no such name": "x"}, **WHY}],
+    "POST /v1/reference": [WHY],
+    **{f"GET /v1/{path}": [WHY] for path in ("limits", "clients/{client_id}/limits", "algos", "policy")},
+    **{f"GET /v1/{path}": [WHY] for path in ("calendar", "calendar/overrides", "reference")},
+    "GET /v1/instruments/{exchange}/{symbol}": [WHY],
     **{f"GET {path}": [WHY] for path in ("/healthz", "/readyz", "/v1/schema/sir")},
     **{f"GET /v1/{path}": [WHY] for path in ("orders", "positions", "events", "attention")},
     **{f"GET /v1/{path}": [WHY] for path in ("decisions", "kill-switches", "orders/{order_id}")},
     **{f"GET /v1/{path}": [WHY] for path in ("decisions/{decision_id}", "kill-switches/{kill_id}")},
 }
+FITTING = {"layer": "client", "exchange": "NSE", "symbol": "INFY", "day": "2027-02-06", "segment": "equity"}
+# Each upload is read by a process of its own.
+UPLOADS_MAX = 8
 _WORDS = [
     "",
     "DEMO2",
@@ -69,13 +92,21 @@ def test_no_route_is_left_out(operations):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-@settings(max_examples=60)
-@given(data=st.data())
-def test_no_request_gets_a_5xx_or_reaches_the_broker(served, operations, route, data):
+def test_no_request_gets_a_5xx_or_reaches_the_broker(served, operations, route):
+    @settings(max_examples=UPLOADS_MAX if route == "POST /v1/reference" else 60)
+    @given(st.data())
+    def each_request(data):
+        send_noise(served, operations, route, data)
+
+    each_request()
+    assert fetched(f"{served.facts['broker_url']}/sim/ledger") == []
+
+
+def send_noise(served, operations, route, data):
     facts, (method, target) = served.facts, route.split()
     known = operations[route].get("parameters", [])
     for name in (each["name"] for each in known if each["in"] == "path"):
-        target = target.replace(f"{{{name}}}", data.draw(st.just("DEMO2") | IN_A_URL))
+        target = target.replace(f"{{{name}}}", data.draw(st.just(FITTING.get(name, "DEMO2")) | IN_A_URL))
     headers = [
         raw.bearer(facts, "agent" if route == "POST /v1/orders" else "risk"),
         (b"Idempotency-Key", b"k"),
@@ -97,13 +128,11 @@ def test_no_request_gets_a_5xx_or_reaches_the_broker(served, operations, route, 
 
     status, reply = asyncio.run(raw.send(facts, method.encode(), target.encode(), headers, body))
 
-    assume(not (status == 503 and any(sign in reply for sign in EXPECTED_FAILURES)))
     assert status < 500, reply
     if status == 422:
         assert all(reason["observed"] is not None for reason in json.loads(reply)["reasons"])
     if route == "POST /v1/orders" and status not in (400, 401):
         assert (status in (403, 422), bool(json.loads(reply)["decision_id"])) == (True, True)
-    assert fetched(f"{facts['broker_url']}/sim/ledger") == []
 
 
 async def test_the_published_examples_and_real_answers_fit_the_openapi_document(calls):
@@ -120,4 +149,6 @@ async def test_the_published_examples_and_real_answers_fit_the_openapi_document(
         reply = await calls.order(example | {"algo_id": "unregistered"})
         answer = sending["responses"][str(reply.http)]["content"]["application/json"]["schema"]
         validate(reply.body, answer | {"components": document["components"]})
-        assert "ALGO_ID_NOT_PERMITTED" in reply.codes
+        assert (
+            "ALGO_ID_NOT_PERMITTED" if example["op"] == "PLACE_ORDER" else "ORDER_NOT_FOUND"
+        ) in reply.codes

@@ -1,11 +1,13 @@
 import json
 import select
+import shutil
 import socket
 import stat
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -17,6 +19,11 @@ from gateway.demo.story import KILL_REASON
 from gateway.directory.tables import metadata
 from gateway.drill.calls import Calls, place
 from gateway.drill.scratch import ScratchGateway, scratch_environment
+from gateway.services import stores
+from gateway.services.folder import DataFolder
+from gateway.services.programs import ensure_programs
+from gateway.services.supervisor import Supervisor
+from gateway.settings import read_settings
 from tests.account import eventually
 from tests.gate.inside import postgres_url
 
@@ -43,6 +50,20 @@ def refusal(data_dir, *words, **settings):
         assert process.wait(60) == 1
     assert "Traceback" not in output()
     return output()
+
+
+def token(*words, environment=None):
+    command = [sys.executable, "-P", "-m", "gateway.cli", "token", *words]
+    ended = subprocess.run(
+        command, env=environment or scratch_environment({}), capture_output=True, text=True, check=False
+    )
+    return ended.returncode, ended.stdout.strip()
+
+
+async def listening(output):
+    """The log's line that gives the address."""
+    lines = await eventually(lambda: [each for each in output().splitlines() if '"listening"' in each], 60)
+    return json.loads(lines[0])
 
 
 def still_running(processes):
@@ -128,13 +149,13 @@ def test_a_bad_address_is_named_and_its_password_is_not_shown(tmp_path, name):
 
 async def test_without_demo_it_serves_but_is_not_ready_and_its_data_is_no_demos(tmp_path, http, no_broker):
     with running(tmp_path / "d", "up", **no_broker) as (process, output):
-        line = await eventually(lambda: [each for each in output().splitlines() if '"listening"' in each], 60)
-        reply = await Calls(http, json.loads(line[0])).call(None, "GET", "/readyz")
+        reply = await Calls(http, await listening(output)).call(None, "GET", "/readyz")
         assert (reply.http, reply.body["ready"]) == (503, False)
         assert reply.body["parts"]["set-up"] == "there are no clients, no API keys, no instruments"
         assert not (tmp_path / "d" / "demo.json").exists()
 
     assert process.returncode == 0
+    assert token("risk", f"--data-dir={tmp_path / 'd'}") == (1, "")
     assert "is not a demo's" in refusal(tmp_path / "d", "up", "--demo")
 
 
@@ -147,6 +168,60 @@ async def test_sigterm_leaves_nothing_and_a_demos_data_stays_a_demos(tmp_path, n
     assert (gateway.process.returncode, still_running(family)) == (0, [])
     assert (sockets.exists(), (gateway.data_dir / "demo.json").exists()) == (False, False)
     assert "is a demo's" in refusal(gateway.data_dir, "up", **no_broker)
+
+
+async def test_a_second_gateway_on_one_database_needs_the_same_redis(tmp_path):
+    with DataFolder(tmp_path / "shared") as folder:
+        async with Supervisor(folder, lambda: None) as supervisor:
+            await supervisor.start(stores.postgres(ensure_programs(read_settings().cache_dir), folder))
+            shared = {"postgres_url": stores.postgres_url(folder), "secret_key": "k" * 32}
+            async with ScratchGateway(tmp_path / "first", shared) as first:
+                its_redis = stores.redis_url(
+                    SimpleNamespace(sockets=Path((first.data_dir / "sockets.path").read_text()))
+                )
+
+                for redis in ({}, {"redis_url": its_redis}):
+                    assert "do not share a Redis" in refusal(
+                        tmp_path / "d", "up", "--demo", **shared, **redis
+                    )
+                assert first.process.poll() is None
+
+
+async def test_a_demo_has_a_default_folder_of_its_own_where_commands_find_it(tmp_path):
+    environment = scratch_environment({"cache_dir": read_settings().cache_dir})
+    environment |= {"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
+    command = [sys.executable, "-P", "-m", "gateway.cli", "up", "--demo", "--port=0"]
+
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            (file,) = await eventually(lambda: list(tmp_path.glob("**/pehra*/demo.json")), 60)
+            assert (file.parent.name, file.parent.with_name("pehra").exists()) == ("pehra-demo", False)
+            assert token("agent", environment=environment) == (
+                0,
+                json.loads(file.read_text())["tokens"]["agent"],
+            )
+        finally:
+            process.terminate()
+
+
+async def test_a_demo_whose_journal_was_emptied_still_gives_the_token_that_accepts_the_loss(tmp_path, http):
+    async with ScratchGateway(tmp_path) as gateway:
+        assert (await Calls(http, gateway.facts).order(place())).http == 201
+    shutil.rmtree(gateway.data_dir / "journal")
+
+    with running(gateway.data_dir, "up", "--demo") as (_, output):
+        facts = await listening(output)
+        calls = Calls(http, facts | {"tokens": {"risk": token("risk", f"--data-dir={gateway.data_dir}")[1]}})
+
+        async def is_lost():
+            return "emptied" in (await calls.call(None, "GET", "/readyz")).body["parts"]["journal"]
+
+        await eventually(is_lost)
+        assert not (gateway.data_dir / "demo.json").exists()
+        assert (
+            await calls.call("risk", "POST", "/v1/journal/accepted-loss", {"reason": "A test."})
+        ).http == 200
+        await eventually((gateway.data_dir / "demo.json").exists, 60)
 
 
 async def test_sigterm_ends_a_start_up_at_any_stage(tmp_path):

@@ -30,7 +30,7 @@ async def hold_slots(account, count, seconds):
 
 async def test_no_second_holds_more_than_ten_of_a_clients_requests(new_account, inside):
     accounts = [new_account() for _ in range(3)]
-    await inside.change("UPDATE clients SET orders_per_second = 50 WHERE id = %s", accounts[0].id)
+    await accounts[0].set_limits(broker_orders_per_second=50)
     until = time.monotonic() + 3.5
 
     async def press(account, sir):
@@ -48,6 +48,12 @@ async def test_no_second_holds_more_than_ten_of_a_clients_requests(new_account, 
     assert {"NSE", "NFO"} <= {entry["fields"].get("exchange") for entry in await inside.calls.sim("ledger")}
 
 
+async def test_staff_cannot_raise_a_clients_rate_above_ten(account, calls):
+    asked = {"limits": {"orders_per_second": 11}, "reason": "A test."}
+
+    assert (await calls.call("risk", "PATCH", f"/v1/limits/client/{account.id}", asked)).http == 422
+
+
 async def test_a_full_window_stops_that_client_alone_in_every_segment(account, new_account):
     held = await hold_slots(account, 10, 2)
 
@@ -61,8 +67,8 @@ async def test_a_full_window_stops_that_client_alone_in_every_segment(account, n
     assert (await account.send(OPTION, "key")).http == 201
 
 
-async def test_a_slot_is_held_until_a_second_after_the_reply(account, inside):
-    await inside.change("UPDATE clients SET orders_per_second = 1 WHERE id = %s", account.id)
+async def test_a_slot_is_held_until_a_second_after_the_reply(account):
+    await account.set_limits(orders_per_second=1)
     [first] = await (await hold_slots(account, 1, 1.2))
 
     async def is_modified():
@@ -81,8 +87,8 @@ async def test_denials_take_no_slot(account):
     ] * 10
 
 
-async def test_a_cancel_waits_for_a_slot_and_goes_ahead_of_new_orders(account, inside):
-    await inside.change("UPDATE clients SET orders_per_second = 1 WHERE id = %s", account.id)
+async def test_a_cancel_waits_for_a_slot_and_goes_ahead_of_new_orders(account):
+    await account.set_limits(orders_per_second=1)
     order_id = (await account.submit(SHARE))["order_id"]
     await asyncio.sleep(1.01)
     held = await hold_slots(account, 1, 0.5)

@@ -1,7 +1,9 @@
 """A kill can be engaged whatever is down, says what staff must do by hand, and outlives a crash."""
 
+import asyncio
 import signal
 
+from gateway.directory.directory import PROMPT_SECONDS_MAX
 from gateway.drill.calls import place
 from tests.recovery.trader import numbers
 
@@ -36,6 +38,19 @@ async def test_without_the_database_a_kill_is_engaged_sweeps_and_outlives_a_cras
     assert await trader.denial(place()) == ["KILL_SWITCH"]
     await rig.lift(kill["id"])
     await trader.submit(place())
+
+
+async def test_lifts_fail_promptly_while_the_database_is_frozen_and_the_kill_stays(rig, trader):
+    kill = await rig.kill("client", trader.id)
+
+    with rig.frozen("postgres"):
+        # Several, since each would otherwise wait out the time-outs of those before it.
+        async with asyncio.timeout(2 * PROMPT_SECONDS_MAX):
+            lifts = await asyncio.gather(*(rig.lift(kill["id"]) for _ in range(5)))
+
+    assert [lift.http for lift in lifts] == [503] * 5
+    await rig.until_ready()
+    assert await trader.denial(place()) == ["KILL_SWITCH"]
 
 
 async def test_a_sweep_cut_short_by_a_crash_goes_on(rig, trader):

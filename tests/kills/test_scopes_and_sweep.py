@@ -27,7 +27,7 @@ async def with_second_key(rig, trader):
 
 @pytest.mark.parametrize("scope", ["global", "client", "algo", "api_key", "instrument"])
 async def test_a_kill_stops_and_cancels_its_own_scope_and_no_more(rig, trader, new_trader, scope):
-    await rig.change("INSERT INTO algos VALUES (%s, 'NSE', %s)", trader.id, REGISTERED_ALGO)
+    await trader.register_algo(REGISTERED_ALGO)
     target, bystander, spared = {
         "global": (None, None, None),
         "client": (trader.id, new_trader(), place()),

@@ -5,7 +5,6 @@ import json
 import re
 from types import SimpleNamespace
 
-from brokers.money import RUPEE
 from gateway.drill.calls import place
 from gateway.kills.trips import FIGURES_WAIT_MS, Trips
 from killswitch.board import Board
@@ -92,13 +91,13 @@ async def test_one_short_burst_is_only_denied(rig, trader, new_trader):
     # Another client's trip shows that the triggers have been judged since.
     loser = new_trader()
     await loser.at_broker("positions", **INFY, quantity=10, price="1600.00")
-    await rig.set_client(loser, daily_loss=1)
+    await loser.set_limits(daily_loss=1)
     await loser.shows(unrealised_pnl="-1000.00")
     await eventually(rig.kills)
     await trader.fill(buy(1))
 
     assert [kill["target"] for kill in await rig.kills()] == [loser.id]
-    await rig.set_client(loser, daily_loss=10_000 * RUPEE)
+    await loser.set_limits(daily_loss=10_000)
 
 
 async def test_a_loss_and_a_runaway_each_trip_once_and_their_figures_are_journalled(rig, trader, new_trader):
@@ -113,7 +112,7 @@ async def test_a_loss_and_a_runaway_each_trip_once_and_their_figures_are_journal
     assert await runaway.denial(place()) == ["KILL_SWITCH"]
 
     await trader.at_broker("positions", **INFY, quantity=100)
-    await rig.set_client(trader, daily_loss=5_000 * RUPEE)
+    await trader.set_limits(daily_loss=5_000)
     await trader.part_fill(await trader.submit(sell(50, "1510.00")), 50, price="1440.00")
     resting = await trader.submit(buy(1, "1430.00"))
     await rig.calls.sim("quotes", {"exchange": "NSE", "symbol": "INFY", "last_price": "1460.00"})
@@ -148,11 +147,11 @@ async def test_the_loss_trip_waits_a_moment_for_a_missing_price_but_not_for_ever
     async def no_strikes():
         return {}
 
-    calendar = SimpleNamespace(day_at=lambda _: SimpleNamespace(date=book.account.day))
+    today, limits = SimpleNamespace(today=book.account.day), SimpleNamespace(daily_loss=100)
     trips = Trips(
         SimpleNamespace(board=board, engage=engage),
         SimpleNamespace(owned_books=lambda: [book]),
-        SimpleNamespace(calendar=calendar, clients={"C": SimpleNamespace(id="C", daily_loss=100)}),
+        SimpleNamespace(instruments=today, limits_of=lambda _: limits),
         samples.Prices(SHARE=50),
         SimpleNamespace(share=no_strikes),
         None,

@@ -95,9 +95,8 @@ class Rig:
         self.query(statement, *values)
         assert (await self.lift("none")).http == 404
 
-    async def set_client(self, trader, **columns):
-        assignments = ", ".join(f"{name} = %s" for name in columns)
-        await self.change(f"UPDATE clients SET {assignments} WHERE id = %s", *columns.values(), trader.id)
+    async def suspend(self, trader):
+        await self.change("UPDATE clients SET status = 'suspended' WHERE id = %s", trader.id)
 
     async def final_records(self, *kinds):
         """Stops the gateway, since only one process can open its journal."""

@@ -5,13 +5,11 @@ from datetime import datetime
 
 import pytest
 
-from brokers.money import RUPEE
 from gateway.drill.calls import cancel, modify, place
 from tests.account import eventually
 from tests.recovery.trader import INFY, buy, sell
 
 SETTINGS = {"reconcile_seconds": 0.5, "idle_seconds": 1}
-LAKH = 100_000 * RUPEE
 
 
 async def reads_pass(trader, count=2):
@@ -113,10 +111,12 @@ async def test_orders_placed_outside_count_towards_the_limit(trader):
     await trader.submit(place(quantity=1))
     await trader.outside("BUY", 300, "1490.00")
     await trader.shows(exposure=f"{300 * 1500 + 300 * 1490 + 1495}.00")
+    # An outside order leaves the free funds unknown, until an order that needs them has them read.
+    await trader.submit(place(quantity=2))
 
     assert await trader.denial(place(quantity=70)) == ["EXPOSURE_EXCEEDED"]
     origins = [order["origin"] for order in (await trader.get("/v1/orders"))["items"]]
-    assert sorted(origins) == ["agent", "outside", "outside"]
+    assert sorted(origins) == ["agent", "agent", "outside", "outside"]
 
 
 async def test_an_opening_position_counts_and_its_profit_runs_from_the_last_close(trader):
@@ -131,7 +131,8 @@ async def test_an_opening_position_counts_and_its_profit_runs_from_the_last_clos
 
 async def test_exits_and_cancels_pass_over_every_limit_and_nothing_larger_does(rig, trader):
     await trader.at_broker("positions", **INFY, quantity=900)
-    await rig.set_client(trader, order_value=1, exposure=1, status="suspended")
+    await trader.set_limits(order_value=1, exposure=1)
+    await rig.suspend(trader)
 
     assert {"ORDER_VALUE_EXCEEDED", "EXPOSURE_EXCEEDED"} <= {*await trader.denial(sell(901))}
     assert "EXPOSURE_EXCEEDED" in await trader.denial(sell(900, product="CNC"))
@@ -147,7 +148,7 @@ async def test_exits_and_cancels_pass_over_every_limit_and_nothing_larger_does(r
 
 async def test_simultaneous_exits_close_a_position_once(rig, trader):
     await trader.fill(buy(10))
-    await rig.set_client(trader, exposure=1)
+    await trader.set_limits(exposure=1)
 
     await asyncio.gather(*(trader.settled(sell(10) | {"intended_duplicate": True}) for _ in range(5)))
 
@@ -156,10 +157,10 @@ async def test_simultaneous_exits_close_a_position_once(rig, trader):
 
 async def test_selling_holdings_is_an_exit_up_to_what_is_held(rig, trader):
     await trader.at_broker("holdings", exchange="NSE", symbol="INFY", quantity=1_000)
-    await rig.set_client(trader, exposure=LAKH)
+    await trader.set_limits(exposure="1 lakh")
 
     await trader.fill(sell(600, product="CNC"))
 
-    assert await trader.denial(sell(401, product="CNC")) == ["ORDER_VALUE_EXCEEDED"]
+    assert await trader.denial(sell(401, product="CNC")) == ["INSUFFICIENT_HOLDINGS", "ORDER_VALUE_EXCEEDED"]
     await trader.fill(sell(400, product="CNC"))
     assert (await trader.get("/v1/positions"))["exposure"] == "0.00"

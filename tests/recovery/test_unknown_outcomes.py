@@ -38,7 +38,7 @@ async def test_an_order_with_a_spoiled_reply_is_found_by_its_tag_and_never_resen
 
 
 async def test_a_time_out_dressed_as_a_refusal_stays_reserved_through_empty_books(rig, trader):
-    await rig.set_client(trader, exposure=500_000_0000)
+    await trader.set_limits(exposure="5 lakh")
     order = await trader.lose_reply(buy(300, "1495.00"), "timeout_400", seconds=3)
     assert order["status"] == "unknown"
 
@@ -72,7 +72,7 @@ async def test_a_twin_is_denied_while_the_reply_to_a_filled_order_hangs(trader):
 
 async def test_an_unknown_exit_uses_up_the_position(rig, trader):
     await trader.fill(buy(10))
-    await rig.set_client(trader, status="suspended")
+    await rig.suspend(trader)
 
     await trader.lose_reply(sell(7), "lost")
 

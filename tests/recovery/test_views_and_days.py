@@ -2,11 +2,10 @@
 
 import asyncio
 import json
-import time
 from contextlib import asynccontextmanager
 
 from gateway.drill.calls import cancel, place
-from tests.account import eventually
+from tests.account import eventually, market_at
 from tests.recovery.trader import buy, sell
 
 SETTINGS = {"reconcile_seconds": 0.5, "unknown_wait_seconds": 0.5, "unknown_alert_seconds": 0.5}
@@ -103,14 +102,9 @@ async def test_absence_from_the_brokers_book_ends_an_unknown_order_only_after_th
     await eventually(lambda: rig.attention("unknown_orders", trader))
     await trader.fill(buy(1))
     assert (await trader.get(f"/v1/orders/{order['order_id']}"))["state"] == "unknown"
-    ((hours,),) = rig.query("SELECT hours FROM trading_days LIMIT 1")
-    closed = {name: each | {"closes_ms": each["opens_ms"] + 1} for name, each in hours.items()}
 
-    await rig.change("UPDATE trading_days SET hours = %s", json.dumps(closed))
-    try:
+    async with market_at(rig.calls, "2027-01-04T17:00+05:30"):
         await trader.reaches(order["order_id"], state="not_sent")
-    finally:
-        await rig.change("UPDATE trading_days SET hours = %s", json.dumps(hours))
 
     assert (await trader.get("/v1/positions"))["exposure"] == "1500.00"
 
@@ -123,8 +117,7 @@ async def test_a_new_day_starts_from_the_brokers_positions_and_keeps_keys_and_ki
     await trader.shows(unrealised_pnl="100.00")
     await rig.kill("client", stopped.id)
 
-    adding = "INSERT INTO trading_days SELECT '2027-01-05', %s, hours, banned FROM trading_days"
-    await rig.change(adding, int(time.time() * 1000))
+    await rig.risk("PUT", "/v1/demo/clock", {"at": "2027-01-05T11:00+05:30"})
     # Until the broker turns its own day, yesterday's fills would be counted twice.
     assert "BOOK_STALE" in (await trader.send(place())).codes
     await rig.calls.sim("next-day", {})

@@ -1,0 +1,42 @@
+import asyncio
+
+import pytest
+import uvicorn
+from uvicorn.server import ServerState
+
+from gateway.serve import ClosedWhenIdle
+from tests.gate import raw
+
+IDLE_SECONDS = 0.3
+REQUEST = raw.head(b"GET", b"/", [])
+
+
+async def slow_app(_scope, _receive, send):
+    await asyncio.sleep(2 * IDLE_SECONDS)
+    await send({"type": "http.response.start", "status": 204})
+    await send({"type": "http.response.body"})
+
+
+@pytest.fixture
+async def connection():
+    config = uvicorn.Config(slow_app, ws="none", log_config=None, timeout_keep_alive=IDLE_SECONDS)
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(lambda: ClosedWhenIdle(config, ServerState(), {}), "127.0.0.1", 0)
+    async with raw.connection({"url": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"}) as ends:
+        yield ends
+    server.close()
+
+
+@pytest.mark.parametrize("sent", [b"", REQUEST[:20]])
+async def test_a_connection_that_never_makes_a_request_is_closed(connection, sent):
+    reader, writer = connection
+    writer.write(sent)
+
+    assert await asyncio.wait_for(reader.read(), 10) == b""
+
+
+async def test_a_connection_that_waits_for_its_answer_is_kept(connection):
+    reader, writer = connection
+    writer.write(REQUEST)
+
+    assert await raw.read_reply(reader) == (204, b"")
