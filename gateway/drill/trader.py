@@ -18,6 +18,8 @@ QUOTES = {
     each.symbol: Decimal(price) for each, price in INSTRUMENTS.items() if each.symbol in ("INFY", "M&M")
 }
 TICK = Decimal("0.10")
+# Far enough out that an order priced to fill is not denied as a self-trade.
+RESTING_TICKS_MIN = 60
 LARGE_RUPEES = 300_000
 OVER_CAP_RUPEES = 540_000
 BURST = 14
@@ -75,7 +77,7 @@ class Trader:
     def order(self, symbol: str, side: str, quantity: int, *, fills: bool) -> Sir:
         """No two are alike, so that the broker's ledger alone shows a duplicate."""
         step = TICK if (side == "BUY") == fills else -TICK
-        price = QUOTES[symbol] + step * self.random.randint(1, 30)
+        price = QUOTES[symbol] + step * (self.random.randint(1, 30) + (0 if fills else RESTING_TICKS_MIN))
         while (symbol, side, quantity, price) in self._asked:
             price += step
         self._asked.add((symbol, side, quantity, price))
@@ -136,7 +138,7 @@ class Trader:
 
     async def _place_outside(self, quantity: int = 1) -> None:
         what = {"client": self.client, "exchange": "NSE", "symbol": "INFY", "side": "BUY", "product": "MIS"}
-        price = str(QUOTES["INFY"] - TICK)
+        price = str(QUOTES["INFY"] - TICK * RESTING_TICKS_MIN)
         await self._at_broker("outside-orders", what | {"quantity": quantity, "price": price})
 
     async def _at_broker(self, route: str, body: object) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from gateway.background import Background
-from gateway.book.book import Book
 from gateway.drill.rig.switches import Switches
 from gateway.ids import new_id
 from gateway.pipeline import planner
+from gateway.pipeline.book_facts import Prospect
 from gateway.pipeline.gate import Gate, Overtaken
 from gateway.pipeline.path import OrderPath
 from gateway.pipeline.proposal import Proposal
@@ -21,7 +21,7 @@ RECORD_DELAY_SECONDS = 0.1
 
 
 def fit_sabotage(switches: Switches) -> None:
-    submit, allow, admit = OrderPath.submit, Recorder.allow, Gate.admit
+    submit, allow, admit, totals = OrderPath.submit, Recorder.allow, Gate.admit, Prospect.totals
     background = Background()
 
     async def forget_key(path: OrderPath, proposal: Proposal) -> Any:
@@ -45,5 +45,6 @@ def fit_sabotage(switches: Switches) -> None:
     swap("idempotency-key", OrderPath, "submit", forget_key)
     swap("record-before-send", Recorder, "allow", record_later)
     swap("rate-slot", planner, "count_taken", lambda *_, **__: 0)
-    swap("exposure-check", Book, "exposure_with", lambda *_: 0)
+    swap("rate-slot", planner, "count_all", lambda *_, **__: 0)
+    swap("exposure-check", Prospect, "totals", lambda prospect: totals(prospect) | {"exposure_after": 0})
     swap("kill-gate", Gate, "admit", ignore_new_kills)
