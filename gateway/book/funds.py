@@ -40,7 +40,7 @@ class FreeFunds:
         since, held = self._in_flight.pop(order.order_id, (0, 0))
         self._in_flight_total -= held
         if order.state in ("pending", "unknown") or any(
-            each.ticket and each.stage == "open" for each in order.requests
+            each.ticket and each.stage != "accepted" for each in order.requests
         ):
             since = _UNANSWERED
         elif (
@@ -56,4 +56,5 @@ class FreeFunds:
 
 
 def _grew_unasked(earlier: Order, order: Order) -> bool:
-    return order.margin == earlier.margin and order.reserved[0] > earlier.reserved[0]
+    (quantity, price), (old_quantity, old_price) = order.reserved, earlier.reserved
+    return order.margin == earlier.margin and (quantity > old_quantity or price > old_price)

@@ -31,10 +31,11 @@ class Valuation:
             instrument = marks.instrument(key[:2])
             name = instrument.underlying if instrument else key[1]
             self._legs[name][key] = instrument, self._lines[key]
-            self._sectors[name] = instrument.sector if instrument else None
             changed.add(name)
         for name in changed:
-            self._put(name, worth_of(list(self._legs[name].values()), marks))
+            legs = self.legs(name)
+            sector = next((each.sector for each, _ in legs if each and each.sector), None)
+            self._put(name, worth_of(legs, marks), sector)
         return self
 
     @property
@@ -53,13 +54,14 @@ class Valuation:
     def legs(self, underlying: str) -> list[Leg]:
         return list(self._legs.get(underlying, {}).values())
 
-    def _put(self, name: str, worth: Worth) -> None:
+    def _put(self, name: str, worth: Worth, sector: str | None) -> None:
         before = self.of(name)
         self.total = Worth(
             *(total - old + new for total, old, new in zip(self.total, before, worth, strict=True))
         )
-        self.by_sector[self._sectors[name]] += worth.exposure - before.exposure
-        self.by_underlying[name] = worth
+        self.by_sector[self._sectors.get(name)] -= before.exposure
+        self.by_sector[sector] += worth.exposure
+        self.by_underlying[name], self._sectors[name] = worth, sector
         if worth.directional != before.directional:
             self.moved.add(name)
 

@@ -11,6 +11,8 @@ from gateway.reference.records import WHOLE_DELTA
 
 Leg: TypeAlias = tuple[Instrument | None, Line]
 
+# These sort before and after every date. An intraday position ends today, whatever its contract.
+_ENDS_TODAY = ""
 _NEVER_EXPIRES = "9999"
 _ABOVE_ANY_STRIKE = 10**18
 
@@ -88,12 +90,13 @@ def _written_risk(legs: Sequence[tuple[Instrument, Line]], kind: str) -> Money:
     sign = 1 if kind == "call" else -1
     shorts, covers = [], []
     for instrument, line in legs:
-        spare, expiry = line.held - line.sells.open, instrument.expiry or _NEVER_EXPIRES
+        spare = line.held - line.sells.open
+        expiry = _ENDS_TODAY if line.key[2] == "MIS" else instrument.expiry or _NEVER_EXPIRES
         if instrument.kind == kind and spare < 0:
             shorts.append((expiry, sign * instrument.strike, -spare))
         elif instrument.kind == kind:
             covers.append((sign * instrument.strike, expiry, spare))
-        elif not instrument.is_option and line.key[2] != "MIS":
+        elif not instrument.is_option:
             covers.append(
                 (-_ABOVE_ANY_STRIKE, expiry, spare if kind == "call" else -line.held - line.buys.open)
             )

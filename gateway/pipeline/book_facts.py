@@ -14,7 +14,8 @@ from gateway.market.instruments import Instrument
 from gateway.pipeline.market_facts import Facts
 from gateway.risk import derivatives
 from gateway.risk.history import Returns
-from gateway.risk.margin import BrokerMargin, upper_bound
+from gateway.risk.margin import upper_bound
+from gateway.risk.margin_question import BrokerMargin, Question, margined_terms, question_for
 from gateway.risk.portfolio import PortfolioRisk
 
 
@@ -97,11 +98,12 @@ class Prospect:
     def delivery(self) -> Facts | None:
         if (self.ticket.side, self.ticket.product) != ("SELL", "CNC"):
             return None
-        selling = self.order.reserved[0]
-        return {
-            "sellable": max(self.line.closable("SELL") - self.line.sells.open + selling, 0),
-            "selling": selling,
-        }
+        line, selling, lists = self.line, self.order.reserved[0], self.instrument.surveillance
+        owned = line.closable("SELL")
+        if lists and lists.trade_for_trade:
+            # Such trades are not netted, so what was bought today cannot be delivered today.
+            owned = min(owned, line.holding + max(line.opening, 0) - line.sells.filled)
+        return {"sellable": max(owned - line.sells.open + selling, 0), "selling": selling}
 
     def opposite_price(self, siblings: Sequence[LiveBook]) -> Money | None:
         ticket = self.ticket
@@ -150,14 +152,17 @@ class Prospect:
             },
         }
 
+    def margin_question(self) -> Question:
+        return question_for(self.order, self.book.orders.get(self.order.order_id), self.instrument, self.legs)
+
     def margin(self, asked: BrokerMargin | None, now_ms: int) -> Facts:
         funds, ticket = self.book.funds, self.ticket
-        required = asked.for_ticket(ticket) if asked else None
+        required = asked.answer_to(self.margin_question()) if asked else None
         source = "bound" if required is None else "broker"
         if required is None:
             required = upper_bound(self.instrument, ticket, self.worst_price, strips_hedge=self.strips_hedge)
-        if earlier := self.book.orders.get(self.order.order_id):
-            required = _for_increase(required, earlier, ticket, self.instrument)
+            if earlier := self.book.orders.get(self.order.order_id):
+                required = _for_increase(required, earlier, ticket, self.instrument)
         return {
             "required": required,
             "free": funds.free(commodity=self.instrument.segment == "commodity"),
@@ -187,11 +192,11 @@ def _for_increase(
     whole: Money | None, earlier: Order, ticket: Ticket, instrument: Instrument
 ) -> Money | None:
     """The broker already holds margin for the order as it was, so a modify needs only the rest."""
-    old = earlier.ticket
+    quantity, price = margined_terms(earlier, ticket)
     # What a written option needs goes by its strike, and hardly by its price.
     strike = instrument.strike if ticket.side == "SELL" else 0
-    old_value, new_value = old.quantity * (old.price + strike), ticket.quantity * (ticket.price + strike)
-    added = max(new_value - old_value, (ticket.quantity - old.quantity) * (ticket.price + strike))
+    new_value = ticket.quantity * (ticket.price + strike)
+    added = new_value - quantity * (price + strike)
     if added <= 0:
         return 0
     return None if whole is None else -(-whole * added // new_value)

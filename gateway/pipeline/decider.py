@@ -19,7 +19,7 @@ from gateway.pipeline.proposal import Allowed, Denied, Plan, Proposal
 from gateway.pipeline.settler import Settler
 from gateway.policy.verdict import Verdict
 from gateway.refusals import CONFLICT, KEY_REUSED, Refused
-from gateway.risk.margin import BrokerMargin
+from gateway.risk.margin_question import BrokerMargin
 from gateway.rules.active_policy import ActivePolicy
 from ratelimit.window import WINDOW_MS, slot_for
 

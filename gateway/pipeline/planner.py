@@ -17,10 +17,10 @@ from gateway.ids import new_id
 from gateway.live.books import Books, LiveBook, Reading
 from gateway.market.quotes import VIX, Quotes
 from gateway.pipeline.book_facts import Prospect
-from gateway.pipeline.market_facts import Facts, market_facts, trade_date
+from gateway.pipeline.market_facts import Facts, band_of, market_facts, trade_date
 from gateway.pipeline.proposal import Plan, Proposal
 from gateway.pipeline.tickets import modified, ticket_of
-from gateway.risk.margin import BrokerMargin
+from gateway.risk.margin_question import BrokerMargin
 from gateway.risk.portfolio import PortfolioRisk
 from gateway.settings import Settings
 from gateway.sir.types import ModifyArgs, PlaceArgs
@@ -123,7 +123,9 @@ class Planner:
         args, (generation, version) = proposal.sir.args, edition
         if isinstance(args, PlaceArgs):
             key = args.exchange, args.symbol
-            ticket = ticket_of(args, self.marks.instrument(key), self.quotes.last(key))
+            instrument = self.marks.instrument(key)
+            band = band_of(instrument, self.quotes.ticks.get(key)) if instrument else None
+            ticket = ticket_of(args, instrument, self.quotes.last(key), band)
             return Order(
                 order_id=new_id(),
                 client_id=proposal.client_id,
@@ -210,6 +212,8 @@ class Planner:
             facts["margin"] = prospect.margin(margin, now_ms)
             facts["risk"] = prospect.risk(self.risk, directory.returns) | {"vix": self._vix(now_ms)}
             plan.order = replace(order, margin=order.margin + (facts["margin"]["required"] or 0))
+            if facts["margin"]["source"] == "bound":
+                plan.margin_question = prospect.margin_question()
         plan.adds_risk, plan.share = not is_exit, (instrument.underlying, prospect.after.exposure)
         plan.siblings = {each.client_id: each.version for each in siblings}
         if opposite and tick:

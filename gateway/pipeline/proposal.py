@@ -9,6 +9,7 @@ from gateway.directory.people import Caller
 from gateway.ids import digest_of, new_id
 from gateway.journal.records import Origin
 from gateway.policy.verdict import Verdict
+from gateway.risk.margin_question import Question
 from gateway.sir.parse import meaning_of
 from gateway.sir.types import Sir
 
@@ -65,6 +66,8 @@ class Plan(Struct):
     siblings: dict[str, int] = {}
     # An opposite order is priced to have filled, although the book does not show that yet.
     awaits_fill: bool = False
+    # Set while the margin is only Pehra's bound, which the broker's figure could lower.
+    margin_question: Question | None = None
 
 
 class Allowed(Struct, frozen=True):

@@ -12,6 +12,8 @@ from gateway.risk.margin import MarginDesk
 
 INSUFFICIENT_MARGIN = "INSUFFICIENT_MARGIN"
 SELF_TRADE = "SELF_TRADE"
+# The broker is asked again only if a racing order took the hedge that its figure counted on.
+MARGIN_ASKS_MAX = 4
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class SecondLook:
             # An exit sent right behind its entry is not an exit until that fill has been read.
             await self.reconciler.catch_up(proposal.client_id, *denied.plan.siblings)
             decision = await self.decider.decide(proposal)
-        if isinstance(decision, Denied) and decision.codes == {INSUFFICIENT_MARGIN}:
-            order, login = decision.plan.order, decision.plan.login
-            if order and login:
-                asked = await self.margins.ask(login, self.books.of(proposal.client_id), order.latest_ticket)
-                return await self.decider.decide(proposal, asked)
+        for _ in range(MARGIN_ASKS_MAX):
+            if not isinstance(decision, Denied) or decision.codes != {INSUFFICIENT_MARGIN}:
+                break
+            question, login = decision.plan.margin_question, decision.plan.login
+            if question is None or login is None:
+                break
+            asked = await self.margins.ask(login, self.books.of(proposal.client_id), question)
+            decision = await self.decider.decide(proposal, asked)
         return decision

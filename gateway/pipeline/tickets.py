@@ -1,5 +1,8 @@
 """From what the caller asked for to what would go on the wire."""
 
+from collections.abc import Mapping
+from typing import TypeAlias
+
 from msgspec.structs import replace
 
 from brokers.model import Side, Ticket
@@ -9,18 +12,16 @@ from gateway.sir.types import ModifyArgs, PlaceArgs
 
 BPS_IN_WHOLE = 10_000
 
+Band: TypeAlias = Mapping[str, Money]
 
-def ticket_of(args: PlaceArgs, instrument: Instrument | None, last: Money) -> Ticket:
+
+def ticket_of(args: PlaceArgs, instrument: Instrument | None, last: Money, band: Band | None) -> Ticket:
     """A market order goes out as a limit order, so the price that was judged is the worst that it can get."""
     trigger_price = args.trigger_price or 0
     price = args.limit_price
     if price is None:
         reference = trigger_price or last
-        price = (
-            protected_price(args.side, reference, instrument.tick, args.market_protection or 0)
-            if instrument and reference
-            else 0
-        )
+        price = _market_price(args, reference, instrument.tick, band) if instrument and reference else 0
     what = (
         args.exchange,
         args.symbol,
@@ -30,6 +31,14 @@ def ticket_of(args: PlaceArgs, instrument: Instrument | None, last: Money) -> Ti
         args.validity,
     )
     return Ticket(*what, args.quantity, price, trigger_price, "amo" if args.after_market else "regular")
+
+
+def _market_price(args: PlaceArgs, reference: Money, tick: Money, band: Band | None) -> Money:
+    """It stops at the band's edge, or a market exit would be refused just as the price nears a circuit."""
+    price = protected_price(args.side, reference, tick, args.market_protection or 0)
+    if band is None or not band["lower"] <= reference <= band["upper"]:
+        return price
+    return min(max(price, -(-band["lower"] // tick) * tick), band["upper"] // tick * tick)
 
 
 def modified(ticket: Ticket, args: ModifyArgs) -> Ticket:

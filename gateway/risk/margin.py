@@ -2,9 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from brokers.errors import ReadFailed
 from brokers.interfaces import BrokerReader
@@ -14,6 +11,7 @@ from gateway.clock import Clock
 from gateway.errors import Unavailable
 from gateway.live.books import LiveBook
 from gateway.market.instruments import Instrument
+from gateway.risk.margin_question import BrokerMargin, Question
 
 ASK_SECONDS_MAX = 2.0
 ASKS_AT_ONCE = 2
@@ -21,17 +19,6 @@ ASKS_AT_ONCE = 2
 _PADDING_PERCENT = 1
 # In its last days, a stock option draws the margin for delivering the shares.
 _DELIVERY_DAYS = 7
-
-
-class BrokerMargin(NamedTuple):
-    ticket: Ticket
-    required: Money
-
-    def for_ticket(self, ticket: Ticket) -> Money | None:
-        """A market order's protected price can move a little between the two decisions."""
-        if replace(ticket, price=self.ticket.price) != self.ticket:
-            return None
-        return max(self.required, -(-self.required * ticket.price // self.ticket.price))
 
 
 def upper_bound(
@@ -64,19 +51,24 @@ class MarginDesk:
         """Raises `ReadFailed`."""
         await self._read_funds(login, book, self._clock.now_ms() - self._funds_life_ms)
 
-    async def ask(self, login: Login, book: LiveBook, ticket: Ticket) -> BrokerMargin:
+    async def ask(self, login: Login, book: LiveBook, question: Question) -> BrokerMargin:
         """Funds are read again too, since what is in flight may have been counted at its upper bound."""
         asked_ms = self._clock.now_ms()
         try:
             async with asyncio.timeout(ASK_SECONDS_MAX), self._turns[book.client_id]:
                 required, _ = await asyncio.gather(
-                    self._reader.margin(login, ticket), self._read_funds(login, book, asked_ms)
+                    self._added(login, question), self._read_funds(login, book, asked_ms)
                 )
         except TimeoutError:
             raise Unavailable("broker", f"it gave no margin within {ASK_SECONDS_MAX:g} seconds") from None
         except ReadFailed as failure:
             raise Unavailable("broker", f"it gave no margin ({failure})") from None
-        return BrokerMargin(ticket, required)
+        return BrokerMargin(question, required)
+
+    async def _added(self, login: Login, question: Question) -> Money:
+        whole = await self._reader.margin(login, question.with_it)
+        held = await self._reader.margin(login, question.without_it) if question.without_it else 0
+        return max(whole - held, 0)
 
     async def _read_funds(self, login: Login, book: LiveBook, unless_since_ms: int) -> None:
         funds, version, started_ms = book.funds, book.version, self._clock.now_ms()

@@ -1,6 +1,7 @@
 """A client's value at risk, before and with an order."""
 
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 from numpy import ndarray
@@ -47,7 +48,7 @@ class PortfolioRisk:
         )
         own_doubt = _doubt(returns, underlying)
         others = (doubt for name, doubt in held.doubts.items() if name != underlying)
-        doubts = [*([own_doubt] if own_doubt else []), *others][:DOUBTS_GIVEN_MAX]
+        doubts = list(islice(chain([own_doubt] if own_doubt else [], others), DOUBTS_GIVEN_MAX))
         return Measures(*held.measures, *with_order, doubts)
 
     def current(self, client_id: str, valuation: Valuation, returns: Returns) -> _Portfolio:

@@ -1,0 +1,3 @@
+from tests.trading.conftest import desk
+
+__all__ = ["desk"]
