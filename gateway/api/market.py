@@ -30,7 +30,7 @@ Day = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2199, 12, 31))]
 TimeOfDay = Annotated[str, Field(pattern=r"^([01]\d|2[0-3]):[0-5]\d$", description="HH:MM in IST.")]
 
 _TYPICAL: dict[Segment, Traits] = {
-    "equity": Traits("equity", "equity"),
+    "equity": Traits("equity", "equity", has_derivatives=True),
     "derivatives": Traits("derivatives", "call"),
     "currency": Traits("currency", "future", "USDINR"),
     "commodity": Traits("commodity", "future", "GOLD"),

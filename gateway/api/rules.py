@@ -1,5 +1,6 @@
 """Limits, clients' groups, the algo registry and the firm's own controls."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from gateway.api.access import Anyone, Parts, Risk, Staff, StatedReason, client_in_view
 from gateway.directory import tables
+from gateway.directory.directory import Directory
 from gateway.journal.records import Origin
 from gateway.policy.firm import PackBroken
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
@@ -59,12 +61,16 @@ class FirmControls(Closed):
 
 @router.get("/v1/limits")
 async def list_limits(gateway: Parts, _: Staff) -> dict[str, Any]:
-    """What each layer sets."""
+    """What each layer sets, and who is in each group."""
     layers = [
         {"layer": layer, "subject": subject or None, "limits": limits.stored()}
         for (layer, subject), limits in sorted(gateway.directory.limit_layers.items())
     ]
-    return {"defaults": DEFAULTS.stored(), "items": layers}
+    groups: dict[str, list[str]] = {}
+    for client in sorted(gateway.directory.clients.values(), key=lambda each: each.id):
+        if client.limit_group:
+            groups.setdefault(client.limit_group, []).append(client.id)
+    return {"defaults": DEFAULTS.stored(), "items": layers, "groups": groups}
 
 
 @router.get("/v1/clients/{client_id}/limits")
@@ -201,7 +207,13 @@ async def _change_limits(
         return {"limits": kept | asked.limits.stored()}
 
     key = {"layer": layer, "subject": subject}
-    return (
-        await gateway.registrar.change_row("limits_changed", origin, asked.reason, tables.limits, key, edit)
-        or {}
-    )
+    row = await gateway.registrar.change_row("limits_changed", origin, asked.reason, tables.limits, key, edit)
+    return {**(row or {}), "notes": list(_binding_no_one(gateway.directory, layer, subject, asked.limits))}
+
+
+def _binding_no_one(directory: Directory, layer: Layer, subject: str, limits: Limits) -> Iterator[str]:
+    """A misspelt name is not refused, since it may be one that is still to come."""
+    if layer == "group" and all(each.limit_group != subject for each in directory.clients.values()):
+        yield f"No client is in the group {subject} yet."
+    if strangers := [name for name in limits.restricted or () if not directory.instruments.knows(name)]:
+        yield f"No loaded instrument is named {', '.join(strangers[:10])}. Check the spelling."

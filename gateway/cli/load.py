@@ -69,9 +69,7 @@ def _content_of(file: Path) -> bytes:
 
 
 def _show(file: Path, answer: Mapping[str, Any]) -> None:
-    say(
-        f"{file}: {answer['kind']}, {answer['rows']} rows, {'loaded' if answer['loaded'] else 'not loaded (preview)'}"
-    )
+    say(f"{file}: {answer['kind']}, {answer['rows']} rows")
     for change in answer["changes"][:CHANGES_SHOWN_MAX]:
         counts = ", ".join(f"{change[name]} {name}" for name in ("added", "removed", "changed"))
         examples = f" ({', '.join(change['examples'])})" if change["examples"] else ""
@@ -81,6 +79,7 @@ def _show(file: Path, answer: Mapping[str, Any]) -> None:
     if len(answer["changes"]) > CHANGES_SHOWN_MAX:
         say(f"  and {len(answer['changes']) - CHANGES_SHOWN_MAX} more")
     _say_notes(answer["notes"])
+    say("  Loaded." if answer["loaded"] else "  Not loaded: this was a preview.")
 
 
 def _say_notes(notes: Sequence[str]) -> None:
@@ -89,7 +88,8 @@ def _say_notes(notes: Sequence[str]) -> None:
 
 
 def _refuse(file: Path, cause: str, *, as_json: bool) -> bool:
-    say(f"{file} was refused. {cause}", to_errors=True)
+    cause = cause.removeprefix(f"{file.name}: ")
+    say(f"{file} was refused. {cause[:1].upper()}{cause[1:]}", to_errors=True)
     if as_json:
         say_json({"file": str(file), "error": cause})
     return True

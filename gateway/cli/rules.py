@@ -1,6 +1,7 @@
 """`pehra limits`, `pehra algos`, `pehra calendar` and `pehra policy`."""
 
-import json
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -12,6 +13,9 @@ from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, fail
 
 BUILD_SECONDS_MAX = 120.0
+
+_WHOLE_NUMBER = re.compile(r"[1-9]\d{0,17}|[1-9]\d?(,\d\d){0,6},\d{3}|[1-9]\d{0,2}(,\d{3}){1,5}", re.ASCII)
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 limits = typer.Typer(help="Show and set limits.", no_args_is_help=True, rich_markup_mode=None)
 algos = typer.Typer(help="Keep the registry of algos.", no_args_is_help=True, rich_markup_mode=None)
@@ -41,16 +45,14 @@ def show_limits(
         say_table(
             f"In force for {client_id}:",
             ("limit", "value", "set_by"),
-            ({"limit": name, **each} for name, each in answer.items()),
+            (each | _limit_row(name, each["value"]) for name, each in answer.items()),
         )
     else:
         layers = [{"layer": "default", "limits": answer["defaults"]}, *answer["items"]]
-        rows = (
-            each | {"limit": name, "value": value}
-            for each in layers
-            for name, value in each["limits"].items()
-        )
+        rows = (each | _limit_row(name, value) for each in layers for name, value in each["limits"].items())
         say_table("Limits:", ("layer", "subject", "limit", "value"), rows)
+        groups = ({"group": name, "clients": ", ".join(ids)} for name, ids in answer["groups"].items())
+        say_table("Groups:", ("group", "clients"), groups)
 
 
 @limits.command("set")
@@ -76,12 +78,43 @@ def set_limits(
     if as_json:
         say_json(answer)
     else:
-        say("Changed.")
-        say_table(
-            "This layer now sets:",
-            ("limit", "value"),
-            ({"limit": name, "value": value} for name, value in answer["limits"].items()),
-        )
+        say("Changed." if answer["limits"] else "Changed. This layer now sets nothing.")
+        rows = (_limit_row(name, value) for name, value in answer["limits"].items())
+        say_table("This layer now sets:", ("limit", "value"), rows)
+        for note in answer["notes"]:
+            say(f"Note: {note}")
+
+
+@limits.command("assign")
+def assign_client(
+    client_id: str,
+    reason: Reason,
+    group: Annotated[str | None, typer.Option(help="Put the client in this group.")] = None,
+    no_group: Annotated[bool, typer.Option("--no-group", help="Take it out of its group.")] = False,
+    pan: Annotated[
+        str | None, typer.Option(help="Its PAN, or - to be asked, which keeps it out of the shell's history.")
+    ] = None,
+    no_pan: Annotated[bool, typer.Option("--no-pan", help="Forget its PAN.")] = False,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set a client's group or PAN. Accounts with one PAN cannot trade against each other."""
+    asked: dict[str, str | None] = {}
+    for name, value, clear in (("group", group, no_group), ("pan", pan, no_pan)):
+        if value is not None and clear:
+            raise typer.BadParameter(f"give --{name} or --no-{name}, not both")
+        if value is not None or clear:
+            asked[name] = value
+    if not asked:
+        raise typer.BadParameter("give --group, --no-group, --pan or --no-pan")
+    if pan == "-":
+        asked["pan"] = typer.prompt("PAN", hide_input=True, err=True).strip()
+    answer = Remote(data_dir).call("PATCH", _path("clients", client_id), asked | {"reason": reason})
+    if as_json:
+        say_json(answer)
+    else:
+        where = f"the group {answer['group']}" if answer["group"] else "no group"
+        say(f"{client_id} is in {where}, and has {'a' if answer['has_pan'] else 'no'} PAN on record.")
 
 
 @algos.command("list")
@@ -102,7 +135,7 @@ def list_algos(data_dir: DataDir = None, as_json: AsJson = False) -> None:
         "orders_per_second",
         "clients",
     )
-    say_table("Registered:", columns, answer["items"])
+    say_table("Registered:", columns, map(_with_clients_in_words, answer["items"]))
 
 
 @algos.command("set")
@@ -122,7 +155,7 @@ def set_algo(
     entry = {
         "owner": owner,
         "box": box.lower(),
-        "clients": client,
+        "clients": [name for each in client for name in _names_in(each)],
         "valid_from": valid_from,
         "valid_to": valid_to,
     }
@@ -145,7 +178,8 @@ def show_calendar(
     as_json: AsJson = False,
 ) -> None:
     """Show each segment's hours on a date."""
-    answer = Remote(data_dir).call("GET", f"/v1/calendar?date={quote(day)}" if day else "/v1/calendar")
+    remote = Remote(data_dir)
+    answer = remote.call("GET", f"/v1/calendar?date={_iso_date(day)}" if day else "/v1/calendar")
     if as_json:
         say_json(answer)
         return
@@ -157,12 +191,16 @@ def show_calendar(
             | {"segment": segment, "hours": hours or ("not covered" if each["phases"] is None else "closed")}
         )
     say_table(f"{answer['date']}, in IST:", ("segment", "hours", "covered_until"), rows)
+    # Only staff may read these.
+    overrides = remote.try_call("GET", "/v1/calendar/overrides").get("items", ())
+    coming = (each for each in overrides if each["date"] >= answer["date"])
+    say_table("Overrides from this date on:", ("date", "segment", "opens", "closes", "reason"), coming)
 
 
 @calendar.command("close")
 def close_day(day: Day, segment: Segment, reason: Reason, data_dir: DataDir = None) -> None:
     """Close a segment for a day."""
-    Remote(data_dir).call("PUT", _path("calendar", "overrides", day, segment.lower()), {"reason": reason})
+    Remote(data_dir).call("PUT", _override_path(day, segment), {"reason": reason})
     say(f"The {segment.lower()} segment is closed on {day}.")
 
 
@@ -172,17 +210,25 @@ def open_day(
 ) -> None:
     """Give a segment one special session, from OPENS to CLOSES (HH:MM in IST)."""
     asked = {"opens": opens.zfill(5), "closes": closes.zfill(5), "reason": reason}
-    Remote(data_dir).call("PUT", _path("calendar", "overrides", day, segment.lower()), asked)
+    Remote(data_dir).call("PUT", _override_path(day, segment), asked)
     say(f"The {segment.lower()} segment is open from {opens} to {closes} on {day}.")
 
 
 @calendar.command("reset")
 def reset_day(day: Day, segment: Segment, reason: Reason, data_dir: DataDir = None) -> None:
     """Remove an override."""
-    Remote(data_dir).call(
-        "DELETE", f"{_path('calendar', 'overrides', day, segment.lower())}?reason={quote(reason)}"
-    )
+    Remote(data_dir).call("DELETE", f"{_override_path(day, segment)}?reason={quote(reason)}")
     say(f"The {segment.lower()} segment has its usual hours on {day}.")
+
+
+@calendar.command("clock")
+def move_clock(
+    at: Annotated[str, typer.Argument(metavar="TIME", help="In IST, such as 2027-01-04T15:20.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Hold a demo's market at another time."""
+    answer = Remote(data_dir).call("PUT", "/v1/demo/clock", {"at": at})
+    say(f"The demo's market is held at {answer['market_time']}.")
 
 
 @policy.command("test")
@@ -235,15 +281,42 @@ def _path(*parts: str | None) -> str:
     return "/v1/" + "/".join(quote(part or "", safe="") for part in parts)
 
 
+def _override_path(day: str, segment: str) -> str:
+    return _path("calendar", "overrides", _iso_date(day), segment.lower())
+
+
+def _iso_date(day: str) -> str:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", day, re.ASCII):
+        raise typer.BadParameter(f"{day} should be a date with the year first, such as 2027-01-26")
+    return day
+
+
+def _names_in(text: str) -> list[str]:
+    return re.findall(r"[^,;\s]+", text)
+
+
+def _with_clients_in_words(algo: Mapping[str, list[str]]) -> dict[str, object]:
+    return {**algo, "clients": ", ".join(algo["clients"])}
+
+
+def _limit_row(name: str, value: object) -> dict[str, str]:
+    """Sums of money, the only values with a decimal point, are grouped in lakhs and crores."""
+    if isinstance(value, list):
+        shown = ", ".join(value) or "none"
+    elif isinstance(value, str) and "." in value:
+        shown = "Rs " + re.sub(r"(?<=\d)(?=(\d\d)*\d{3}\.)", ",", value).removesuffix(".00")
+    else:
+        shown = "not set" if value is None else str(value).lower()
+    return {"limit": name, "value": shown}
+
+
 def _name_and_value(change: str) -> tuple[str, object]:
     name, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise typer.BadParameter(f"{change} should be NAME=VALUE")
     name = name.lower().replace("-", "_")
     if name == "restricted" and text:
-        return name, [each.strip() for each in text.split(",") if each.strip()]
-    if text.lower() in ("true", "false") or (
-        text.isascii() and text.isdecimal() and len(text) < 19 and text[0] != "0"
-    ):
-        return name, json.loads(text.lower())
-    return name, text.lower() or None
+        return name, _names_in(text)
+    if _WHOLE_NUMBER.fullmatch(text):
+        return name, int(text.replace(",", ""))
+    return name, _SWITCHES.get(text.lower(), text.lower() or None)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from brokers.model import Exchange, InstrumentKey
 from gateway.market.instruments import Instrument, Segment, Surveillance
 from gateway.reference import records
-from gateway.reference.datasets import SAMPLE, TRADING_BROKER, Dataset, Datasets, Lookup, Underlying
+from gateway.reference.datasets import TRADING_BROKER, Dataset, Datasets, Lookup, Underlying, for_day
 from gateway.reference.freshness import is_current
 
 # An index that is not here is taken for a share, whose rules are the stricter.
@@ -49,13 +49,24 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
         self._other_masters = [
             each for (kind, _), each in sorted(datasets.items()) if kind == "instrument_master"
         ]
-        self._deltas = Lookup(self._dated("deltas", today) or self._dated("deltas", previous), records.Delta)
+        deltas = datasets.get(("deltas", today)) or for_day(datasets, "deltas", previous)
+        self._deltas = Lookup(deltas, records.Delta)
         self._count = len(own) + sum(each.dataset.rows for each in self._masters.values() if each.dataset)
 
     def banned_on(self, day: str) -> Mapping[str, object] | None:
         """None if that day's list is not loaded."""
-        found = self._dated("ban_list", day)
+        found = for_day(self._datasets, "ban_list", day)
         return found.raw if found else None
+
+    def knows(self, name: str) -> bool:
+        """Whether it is a symbol or an underlying on any exchange."""
+        symbols = (name, *(f"{name}-{series}" for series in (*_TRADE_FOR_TRADE, "SM")))
+        keys = ((exchange, symbol) for exchange in SEGMENTS for symbol in symbols)
+        return (
+            any(key in self for key in keys)
+            or any(name in each.underlyings for each in self._other_masters)
+            or self._has_derivatives(name)
+        )
 
     def get(self, key: InstrumentKey, default: Any = None) -> Any:
         if key not in self._built:
@@ -179,7 +190,7 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
         size: records.ContractSize | None,
         sizes: Dataset | None,
     ) -> tuple[int | None, Dataset | None]:
-        """From the first source that is current, or else the first that has a figure at all."""
+        """From the newest source, a current one before a stale one. On one date, the first listed wins."""
         limits = self._lookup("freeze_limits", records.FreezeLimit)
         row = limits.get(base.underlying) if base.exchange == "NFO" else None
         offers = [
@@ -190,8 +201,10 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
                 for master, found in summaries
             ),
         ]
-        known = [(quantity, source) for quantity, source in offers if quantity]
-        return min(known, key=lambda offer: not self._is_current(offer[1])) if known else (None, None)
+        known = [(quantity, source) for quantity, source in offers if quantity and source]
+        if not known:
+            return None, None
+        return max(known, key=lambda offer: (self._is_current(offer[1]), offer[1].date))
 
     def _previous_close(self, exchange: Exchange, key: str) -> int | None:
         closes = self._lookup("bhavcopy", records.Close, exchange)
@@ -221,9 +234,6 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
 
     def _lookup(self, kind: records.Kind, shape: type[Row], scope: str = "") -> Lookup[Row]:
         return Lookup(self._datasets.get((kind, scope)), shape)
-
-    def _dated(self, kind: records.Kind, day: str) -> Dataset | None:
-        return self._datasets.get((kind, day)) or self._datasets.get((kind, SAMPLE))
 
     def _is_current(self, dataset: Dataset | None) -> bool:
         return dataset is not None and is_current(dataset, self.today, self.previous)

@@ -42,7 +42,7 @@ class Underlying(Struct, array_like=True):
 class Dataset(Struct, frozen=True, dict=True):
     kind: Kind
     scope: str
-    # The trade date that the file names, or else the one on which it was loaded.
+    # The trade date that the file names or its expired contracts imply, or else the one on which it was loaded.
     date: str
     sha256: str
     rows: int
@@ -84,6 +84,15 @@ class Lookup(Generic[Row]):
 
     def all(self) -> list[Row]:
         return [self._decode(raw) for raw in self._raw.values()]
+
+
+def for_day(datasets: Datasets, kind: Kind, day: str) -> Dataset | None:
+    """A list that holds for one date. A demo's sample stands in only until the first real one's date."""
+    if found := datasets.get((kind, day)):
+        return found
+    sample = datasets.get((kind, SAMPLE))
+    real_dates = (scope for each_kind, scope in datasets if each_kind == kind and scope != SAMPLE)
+    return sample if sample and all(day < each for each in real_dates) else None
 
 
 def key_of(kind: Kind, record: Any) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from gateway.reference.datasets import SAMPLE, TRADING_BROKER, Dataset, Datasets
+from gateway.reference.datasets import SAMPLE, TRADING_BROKER, Dataset, Datasets, for_day
 from gateway.reference.records import Kind
 
 # Calendar days. Four lets Friday's daily file outlast a long weekend.
@@ -18,11 +18,12 @@ AGE_DAYS_MAX: dict[Kind, int] = {
 _NEEDED: dict[Kind, str] = {
     "instrument_master": "new orders in its instruments",
     "price_bands": "new orders in shares",
-    "ban_list": "new risk in stock derivatives",
     "freeze_limits": "new risk in NSE's derivatives",
     "mwpl": "new risk in stock derivatives",
     "asm_list": "new intraday orders in shares",
 }
+# The exchange's freeze file covers only NFO, so these rest on another broker's master.
+_FREEZE_FROM_MASTERS = ("BFO", "CDS", "BCD")
 
 
 def is_current(dataset: Dataset, today: str, previous: str) -> bool:
@@ -42,10 +43,22 @@ def shortcomings(datasets: Datasets, today: str, previous: str) -> Iterator[str]
         loaded = [each for each in datasets.values() if each.kind == kind]
         if kind == "instrument_master":
             loaded = [each for each in loaded if each.scope.startswith(TRADING_BROKER)]
-        elif kind == "ban_list":
-            loaded = [each for each in loaded if each.scope in (today, SAMPLE)]
         if not loaded and kind not in ("instrument_master", "asm_list"):
             yield f"No {kind} is loaded for {today}, which can deny {denied}."
         for each in loaded:
             if not is_current(each, today, previous):
                 yield f"The {f'{kind} {each.scope}'.strip()} of {each.date} is stale, which can deny {denied}."
+    banned = for_day(datasets, "ban_list", today)
+    if banned is None:
+        yield f"No ban_list is loaded for {today}, which can deny new risk in stock derivatives."
+    elif banned.rows and not (("deltas", today) in datasets or for_day(datasets, "deltas", previous)):
+        yield f"No deltas are loaded for {today} or {previous}, which can deny hedges in a banned stock."
+    for exchange in _FREEZE_FROM_MASTERS:
+        masters = {
+            scope.partition(":")[0]: each
+            for (kind, scope), each in datasets.items()
+            if kind == "instrument_master" and scope.endswith(f":{exchange}")
+        }
+        is_traded = masters.pop(TRADING_BROKER, None)
+        if is_traded and masters and not any(is_current(each, today, previous) for each in masters.values()):
+            yield f"The master that gives freeze limits on {exchange} is stale, which can deny new risk there."

@@ -45,11 +45,13 @@ class Loader:
         async with self._turn:
             await self.directory.refresh()
             stored, today = self.directory.datasets, self.directory.today().date
+            previous = self.directory.calendar.previous_trading_date("derivatives", today)
             own = [each.underlying for each in self.directory.own_instruments.values()]
             job = Job(
                 str(upload.path),
                 upload.name,
                 today,
+                previous,
                 list(stored.values()),
                 own,
                 upload.symbol,
@@ -59,12 +61,11 @@ class Loader:
             changed = [new for new in staged.datasets if new != stored.get((new.kind, new.scope))]
             if changed and not upload.preview_only:
                 details = {"name": upload.name, "allow_shrink": upload.allow_shrink, "file": staged.preview}
-                keep_from = self.directory.calendar.previous_trading_date("derivatives", today)
                 await self.registrar.apply(
                     "reference_loaded",
                     origin,
                     upload.reason,
-                    lambda db: _store(db, changed, stored, keep_from),
+                    lambda db: _store(db, changed, stored, previous),
                     **details,
                 )
             return staged.preview
@@ -122,4 +123,6 @@ def _store(connection: Connection, datasets: list[Dataset], judged_against: Data
     is_spent = (
         table.c.kind.in_(("ban_list", "deltas")) & (table.c.date < keep_from) & (table.c.sha256 != SAMPLE)
     )
-    connection.execute(delete(table).where(is_spent))
+    spent = connection.execute(delete(table).where(is_spent).returning(table.c.kind)).scalars().all()
+    # Otherwise a demo's sample would stand in again, once the lists that ended its turn were gone.
+    connection.execute(delete(table).where(table.c.kind.in_(spent), table.c.sha256 == SAMPLE))

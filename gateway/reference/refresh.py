@@ -1,6 +1,7 @@
 """Fetches reference files from the configured URLs, on a schedule."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Sequence
 from datetime import date
@@ -22,12 +23,28 @@ from gateway.refusals import MALFORMED, Refused
 FETCH_SECONDS_MAX = 120
 RETRY_MS = 10_000
 
+_FILE_NAME = re.compile(r"[\w&.-]{1,100}\.(?:csv|json|zip|gz)", re.ASCII | re.IGNORECASE)
+_QUOTATION = re.compile(r"""(?<!\w)["'].*["']""")
+
 log = structlog.get_logger()
 
 
 def filled_in(url: str, today: str, previous: str) -> str:
     """`{date:%d%m%Y}` is the trade date, and `{previous:%Y%m%d}` the one before it."""
     return url.format(date=date.fromisoformat(today), previous=date.fromisoformat(previous))
+
+
+def _file_name(url: str) -> str:
+    """A last part that is not plainly a file's name may be a key."""
+    name = unquote(urlsplit(url).path.rpartition("/")[2])
+    return name if _FILE_NAME.fullmatch(name) else "download"
+
+
+def _cause(error: Exception) -> str:
+    """Anyone can read readiness, and an error page may repeat the key, so nothing from the reply is quoted."""
+    if isinstance(error, Refused | Unavailable):
+        return _QUOTATION.sub('"..."', str(error))
+    return type(error).__name__
 
 
 class Refresher:
@@ -60,15 +77,15 @@ class Refresher:
                 continue
             self._due_ms[place] = self._clock.now_ms() + self._period_ms
             url = filled_in(template, today, previous)
-            name = unquote(urlsplit(url).path.rpartition("/")[2])
+            name = _file_name(url)
             try:
                 await self._refresh(place, url, name, today)
                 self.failures.pop(place, None)
-            except (Refused, Unavailable, aiohttp.ClientError, OSError) as error:
+            except (Refused, Unavailable, aiohttp.ClientError, OSError, RuntimeError) as error:
                 if isinstance(error, Unavailable):
                     # The fault is the gateway's own, as just after a start, and the file may be needed now.
                     self._due_ms[place] = self._clock.now_ms() + min(RETRY_MS, self._period_ms)
-                cause = str(error) if isinstance(error, Refused | Unavailable) else type(error).__name__
+                cause = _cause(error).removeprefix(f"{name}: ")
                 self.failures[place] = f"Refresh URL {place + 1} ({name}) failed: {cause}"
                 log.warning("reference_not_refreshed", url_number=place + 1, name=name, cause=cause)
 

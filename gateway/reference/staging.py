@@ -14,24 +14,22 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from gateway.reference import closes
-from gateway.reference.datasets import SAMPLE, TRADING_BROKER, Dataset, Datasets, Underlying, key_of
+from gateway.reference import closes, doubts
+from gateway.reference.datasets import TRADING_BROKER, Dataset, Datasets, Underlying
 from gateway.reference.files import read_file
-from gateway.reference.records import Bar, Contract, Kind, Parsed, Unreadable
+from gateway.reference.freshness import is_current
+from gateway.reference.records import Bar, Contract, Holiday, Kind, Parsed, Unreadable
 
 EXAMPLES_MAX = 8
-# A list shorter than this can halve in the ordinary course of things.
-SHRINK_CHECK_ROWS_MIN = 20
-
-_MUST_NOT_SHRINK = frozenset(
-    {"instrument_master", "price_bands", "security_list", "freeze_limits", "lot_sizes", "mwpl", "sectors"}
-)
+# Every segment has had more than this in a year.
+HOLIDAYS_USUAL_MIN = 8
 
 
 class Job(Struct):
     path: str
     name: str
     today: str
+    previous: str
     stored: list[Dataset]
     own_underlyings: list[str]
     symbol: str = ""
@@ -70,15 +68,18 @@ def stage(content: bytes, job: Job) -> Staged:
     parsed, sha256 = read_file(content, job.name), hashlib.sha256(content).hexdigest()
     stored: Datasets = {(each.kind, each.scope): each for each in job.stored}
     notes = list(parsed.notes)
-    _check_date(parsed, job.today, stored, notes)
-    _check_last_name(content, parsed, job, stored)
+    doubts.check_date(parsed, job.today, job.previous)
+    doubts.check_last_name(content, parsed, stored, job.own_underlyings)
     datasets = list(_datasets(parsed, sha256, job, stored, notes))
     for new in datasets:
-        if not job.allow_shrink:
-            _check_size(stored.get((new.kind, new.scope)), new)
-    changes = [
-        _difference(stored.get((new.kind, new.scope)), new) for new in datasets if new.kind == parsed.kind
-    ]
+        if old := stored.get((new.kind, new.scope)):
+            doubts.check_not_older(old, new, job.today, job.previous)
+            if not job.allow_shrink:
+                doubts.check_size(old, new)
+    own_kind = [new for new in datasets if new.kind == parsed.kind]
+    if stale := [new.date for new in own_kind if not is_current(new, job.today, job.previous)]:
+        notes.append(f"It dates from {min(stale)} at the latest, so it is stale already.")
+    changes = [_difference(stored.get((new.kind, new.scope)), new) for new in own_kind]
     return Staged(Preview(parsed.kind, parsed.rows, sha256, changes, notes), datasets)
 
 
@@ -87,11 +88,13 @@ def _datasets(parsed: Parsed, sha256: str, job: Job, stored: Datasets, notes: li
     records: Any = parsed.records
     match kind:
         case "ban_list" | "deltas":
+            if date > job.today:
+                notes.append(f"It waits for its date, {date}.")
             yield Dataset.of(kind, date, date, sha256, records)
         case "holidays":
-            for scope, days in _grouped(records, lambda day: f"{day.segment}:{day.date[:4]}").items():
-                yield Dataset.of(kind, scope, date, sha256, days)
+            yield from _years(records, date, sha256, notes)
         case "instrument_master":
+            date = doubts.date_of_master(records, job.today)
             for exchange, rows in _grouped(records, lambda row: row.exchange).items():
                 yield Dataset.of(kind, f"{parsed.source}:{exchange}", date, sha256, rows, summarise(rows))
             if parsed.source != TRADING_BROKER:
@@ -109,6 +112,13 @@ def _datasets(parsed: Parsed, sha256: str, job: Job, stored: Datasets, notes: li
             yield Dataset.of(kind, "", date, sha256, records)
 
 
+def _years(holidays: Sequence[Holiday], date: str, sha256: str, notes: list[str]) -> Iterator[Dataset]:
+    for scope, days in _grouped(holidays, lambda day: f"{day.segment}:{day.date[:4]}").items():
+        if len(days) < HOLIDAYS_USUAL_MIN:
+            notes.append(f"It lists only {len(days)} for {scope}, and is taken to cover that whole year.")
+        yield Dataset.of("holidays", scope, date, sha256, days)
+
+
 def _histories(
     bars: Sequence[Bar], sha256: str, job: Job, stored: Datasets, notes: list[str]
 ) -> Iterator[Dataset]:
@@ -121,16 +131,6 @@ def _histories(
         notes.append(f"The symbol {symbol} was taken from the file's name.")
     for name, own in _grouped(bars, lambda bar: symbol or bar.symbol).items():
         yield closes.with_bars(stored, name, own, sha256)
-
-
-def _check_last_name(content: bytes, parsed: Parsed, job: Job, stored: Datasets) -> None:
-    """A ban list cut off inside its last name would otherwise let that name trade."""
-    if parsed.kind != "ban_list" or not parsed.records or not content[-1:].isalnum():
-        return
-    known = set(job.own_underlyings).union(*(each.underlyings for each in stored.values()))
-    last = key_of(parsed.kind, parsed.records[-1])
-    if last not in known and (longer := sorted(name for name in known if name.startswith(last))):
-        raise Unreadable(f"The last line ends in {last}, which looks like {longer[0]} cut short.")
 
 
 def summarise(contracts: Iterable[Contract]) -> bytes:
@@ -147,33 +147,6 @@ def summarise(contracts: Iterable[Contract]) -> bytes:
         elif contract.freeze:
             found.option_freeze = min(found.option_freeze or contract.freeze, contract.freeze)
     return msgspec.msgpack.encode(dict(underlyings))
-
-
-def _check_date(parsed: Parsed, today: str, stored: Datasets, notes: list[str]) -> None:
-    if parsed.kind == "ban_list" and parsed.date < today:
-        raise Unreadable(
-            f"Line 1: this ban list is for {parsed.date}, which is past. The trade date is {today}."
-        )
-    if parsed.kind in ("ban_list", "deltas") and parsed.date > today:
-        notes.append(f"It waits for its date, {parsed.date}.")
-    if parsed.kind == "bhavcopy":
-        known = stored.get(("bhavcopy", parsed.source))
-        if parsed.date > today:
-            raise Unreadable(f"This bhavcopy is for {parsed.date}, which is after the trade date, {today}.")
-        if known and parsed.date < known.date:
-            raise Unreadable(
-                f"This bhavcopy is for {parsed.date}, and a later one, for {known.date}, is loaded."
-            )
-
-
-def _check_size(old: Dataset | None, new: Dataset) -> None:
-    if old is None or old.sha256 == SAMPLE or new.kind not in _MUST_NOT_SHRINK:
-        return
-    if old.rows >= SHRINK_CHECK_ROWS_MIN and new.rows <= (old.rows + 1) // 2:
-        raise Unreadable(
-            f"It has {new.rows} rows for {new.scope or new.kind} where {old.rows} are loaded, so it may have been "
-            "cut short. If it is right, load it with --allow-shrink."
-        )
 
 
 def _difference(old: Dataset | None, new: Dataset) -> Difference:

@@ -1,9 +1,11 @@
 """The pack in force: the one that ships with Pehra, and with it the firm's own controls."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
 import structlog
 from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
@@ -56,6 +58,7 @@ class ActivePolicy:
         self._engine_for = engine_for
         self._engine = engine_for(pack)
         self._unbuildable: str | None = None
+        self._deciding: Counter[int] = Counter()
         self._switching = asyncio.Lock()
 
     @property
@@ -64,9 +67,14 @@ class ActivePolicy:
 
     async def decide(self, facts: bytes) -> Verdict:
         # Deciding without a control that the firm has put in force could be a wrong allow.
-        if self._unbuildable:
+        if self._unbuildable and _needs_firm_controls(facts):
             raise Unavailable("policy", self._unbuildable)
-        return await self._engine.decide(facts)
+        engine = self._engine
+        self._deciding[id(engine)] += 1
+        try:
+            return await engine.decide(facts)
+        finally:
+            self._deciding[id(engine)] -= 1
 
     async def maintain(self) -> None:
         async with self._switching:
@@ -82,7 +90,7 @@ class ActivePolicy:
         try:
             pack = await self.compiler.build(sources)
             engine = await asyncio.to_thread(self._engine_for, pack)
-        except (PackBroken, CannotStart) as error:
+        except (PackBroken, CannotStart, OSError) as error:
             if not self._unbuildable:
                 log.error("policy_not_built", cause=str(error))
             self._unbuildable = "this process cannot build the firm's controls"
@@ -90,8 +98,20 @@ class ActivePolicy:
         try:
             await engine.maintain()
         except Unavailable:
+            self._unbuildable = "this process has not yet taken up the firm's controls"
             await engine.close()
             raise
         old, self._engine, self.pack, self._sources = self._engine, engine, pack, sources
         log.info("policy_switched", revision=pack.revision)
+        self._unbuildable = None
+        # Closing it under an order would deny that order.
+        while self._deciding[id(old)]:
+            await asyncio.sleep(0.01)
+        del self._deciding[id(old)]
         await old.close()
+
+
+def _needs_firm_controls(facts: bytes) -> bool:
+    """They never apply to a cancel or an exit, which the old pack therefore judges as the new one would."""
+    request = msgspec.json.decode(facts)
+    return request["op"] != "CANCEL_ORDER" and (request["order"] or {}).get("exit") is not True

@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import AfterValidator, Field
 
 from gateway.rules.amounts import Rupees
-from gateway.sir.types import Closed, Symbol
+from gateway.sir.types import Closed
 
 Layer: TypeAlias = Literal["firm", "group", "client"]
 Action: TypeAlias = Literal["warn", "deny"]
 
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
 Bps = Annotated[int, Field(ge=1, le=10_000)]
+# With no spaces, so that two names typed as one are refused and not left unrestricted.
+Symbol = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9&._-]{0,63}$")]
 Names = Annotated[
     list[Symbol], Field(max_length=5_000), AfterValidator(lambda names: sorted({*map(str.upper, names)}))
 ]
