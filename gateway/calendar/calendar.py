@@ -37,7 +37,9 @@ class Calendar:
     def __init__(
         self, holidays: Iterable[Holiday], overrides: Iterable[Override], broker: BrokerHours
     ) -> None:
+        holidays = tuple(holidays)
         self._sessions = Sessions(holidays, overrides)
+        self._usual = Sessions(holidays, ())
         self._broker = broker
         self._plan = lru_cache(PLANS_MAX)(self._make_plan)
         self._trading_day = lru_cache(16)(self._find_trading_day)
@@ -112,9 +114,13 @@ class Calendar:
 
     def _find_trading_day(self, day_number: int) -> TradingDay:
         day = date_of(day_number * DAY_MS)
-        while not (ends := [extent[1] for each in WIDEST if (extent := self._sessions.extent(each, day))]):
+        while not (ends := [extent[1] for each in WIDEST if (extent := self._extent_as_begun(each, day))]):
             day -= ONE_DAY
         return TradingDay(day.isoformat(), midnight_ms(day) + _DAY_STARTS_MS, midnight_ms(day) + max(ends))
+
+    def _extent_as_begun(self, segment: Segment, day: datetime.date) -> tuple[int, int] | None:
+        """Staff may close a day that has already traded, and the books must not then go back a day."""
+        return self._sessions.extent(segment, day) or self._usual.extent(segment, day)
 
 
 def _within(span: tuple[int, int], time_ms: int) -> bool:

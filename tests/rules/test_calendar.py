@@ -83,6 +83,13 @@ async def test_an_override_closes_one_segment_and_leaves_its_cancels_working(des
     assert await denials(account, place()) == []
 
 
+async def test_closing_every_segment_during_the_day_does_not_turn_the_trade_date_back(desk):
+    await desk.move_to("2027-01-08T11:00")
+    for segment in ("equity", "derivatives", "currency", "commodity"):
+        desk.change("calendar", "close", "2027-01-08", segment)
+    assert (await desk.get("/v1/reference"))["trade_date"] == "2027-01-08"
+
+
 async def test_a_special_session_opens_a_sunday_for_its_hours_only(desk):
     account, order = desk.new_account(), place(product="CNC")
     desk.change("calendar", "open", "2027-01-10", "equity", "18:00", "19:00")
