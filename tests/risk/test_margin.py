@@ -92,6 +92,11 @@ async def test_a_modify_needs_only_what_it_adds(account):
 
     assert await denial(account, modify(order_id, quantity=111)) == SHORT
     await account.submit(modify(order_id, quantity=110))
+
+    async def is_confirmed():
+        return not (await account.get(f"/v1/orders/{order_id}"))["unconfirmed_changes"]
+
+    await eventually(is_confirmed)
     await account.submit(modify(order_id, limit_price="1480"))
 
 
