@@ -69,6 +69,7 @@ class JournalReader:
             )
             parameters |= after._asdict()
         rows = await self._connection.lines(
+            "body",
             f"SELECT body FROM {TABLE} WHERE {' AND '.join(conditions)} "  # noqa: S608
             f"ORDER BY at {direction}, writer {direction}, seq {direction} LIMIT {size + 1:d}",
             parameters,
@@ -95,19 +96,18 @@ class JournalReader:
             return list(marks)
         instants = ", ".join(_instant(f"at{number}") for number in range(len(marks)))
         found = await self._connection.lines(
+            "hash",
             f"SELECT hash FROM {TABLE} WHERE at IN ({instants})",  # noqa: S608
             {f"at{number}": _microseconds(mark.at) for number, mark in enumerate(marks)},
         )
         return [mark for mark in marks if mark.hash.encode() not in found]
 
     async def has_records(self) -> bool:
-        return await self.has_table() and bool(await self._connection.lines(f"SELECT 1 FROM {TABLE} LIMIT 1"))  # noqa: S608
+        query = f"SELECT seq FROM {TABLE} LIMIT 1"  # noqa: S608
+        return await self.has_table() and bool(await self._connection.lines("seq", query))
 
     async def has_table(self) -> bool:
-        answer = await self._connection.lines(f"EXISTS TABLE {TABLE}")
-        if answer not in ([b"0"], [b"1"]):
-            raise JournalDown("the answer did not come from ClickHouse")
-        return answer == [b"1"]
+        return await self._connection.lines("result", f"EXISTS TABLE {TABLE}") == [b"1"]
 
 
 def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:

@@ -106,13 +106,22 @@ class Connection:
             self._watching = asyncio.create_task(self._watch_merges())
         return self._run(insert)
 
-    async def lines(self, query: str, parameters: Mapping[str, object] | None = None) -> list[bytes]:
-        """Run a query of one column whose values hold no line break."""
-        reading = self._run(lambda client: client.raw_query(query, dict(parameters or {}), fmt="TSVRaw"))
+    async def lines(
+        self, column: str, query: str, parameters: Mapping[str, object] | None = None
+    ) -> list[bytes]:
+        """Run a query of that one column, whose values hold no line break."""
+        reading = self._run(
+            lambda client: client.raw_query(query, dict(parameters or {}), fmt="TSVRawWithNames")
+        )
         try:
-            return (await asyncio.wait_for(reading, self._timeout_seconds)).splitlines()
+            async with asyncio.timeout(self._timeout_seconds):
+                lines = (await reading).splitlines()
         except TimeoutError:
             raise JournalDown(f"no answer within {self._timeout_seconds:g} seconds") from None
+        # Without the heading, a proxy's blank page would read as no records.
+        if lines[:1] != [column.encode()]:
+            raise JournalDown("the answer did not come from ClickHouse")
+        return lines[1:]
 
     def close(self) -> asyncio.Future[None]:
         if self._watching:

@@ -15,7 +15,7 @@ import structlog
 import uvicorn
 from pydantic import SecretStr
 
-from gateway.api.connection import BoundedHeaders
+from gateway.api.connection import ClosedWhenIdle
 from gateway.api.front import Front
 from gateway.demo.stage import DemoStage
 from gateway.demo.story import tell_story
@@ -43,24 +43,6 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals are handled by `serve`, which also has child processes to stop."""
         yield
-
-
-class ClosedWhenIdle(BoundedHeaders):
-    """Uvicorn times a connection only after a reply, and stops at the first byte that follows."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._close_unless_asked()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self.cycle is None or self.cycle.response_complete:
-            self._close_unless_asked()
-
-    def _close_unless_asked(self) -> None:
-        self.timeout_keep_alive_task = self.loop.call_later(
-            self.timeout_keep_alive, self.timeout_keep_alive_handler
-        )
 
 
 async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -> None:
@@ -129,6 +111,7 @@ async def _start_services(
         spool=folder.path / "spool",
         vault=vault,
         compiler=Compiler(programs / "opa", settings.cache_dir),
+        token_of=stage.token_of if stage else None,
         seed=stage.seed if stage else None,
     )
 

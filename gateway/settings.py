@@ -57,6 +57,7 @@ class Settings(BaseSettings):
     exchange_age_ms: Milliseconds = 300_000
     book_age_ms: Milliseconds = 30_000
     reconcile_seconds: Seconds = 10
+    roll_call: bool | None = None
     idle_seconds: Seconds = 60
     mismatch_seconds: Seconds = 10
     unknown_alert_seconds: Seconds = 30

@@ -19,6 +19,7 @@ from brokers.http import open_session
 from brokers.kite.connection import KiteConnection
 from brokers.kite.reader import KiteReader
 from brokers.kite.writer import KiteWriter
+from brokers.model import InstrumentKey
 from gateway.background import Background
 from gateway.clock import Clock
 from gateway.directory.database import Database
@@ -57,7 +58,7 @@ from gateway.policy.engine import Engine
 from gateway.policy.firm import PackBroken
 from gateway.policy.pack import Pack
 from gateway.policy.wasm import WasmEngine
-from gateway.reconcile import reconciler
+from gateway.reconcile import reconciler, roll_call
 from gateway.reconcile.desk import Desk
 from gateway.reconcile.keeper import Bookkeeper
 from gateway.reconcile.rebuild import Rebuilder
@@ -92,6 +93,8 @@ class Surroundings:
     spool: Path
     vault: Vault
     compiler: Compiler
+    # For a broker that numbers its instruments in its own way, whatever master is loaded.
+    token_of: Callable[[InstrumentKey], str] | None
     # Fills in a demo's sample data. Its presence is what makes this a demo.
     seed: Callable[[Transaction], None] | None
 
@@ -152,7 +155,7 @@ async def open_gateway(settings: Settings, around: Surroundings) -> AsyncIterato
             around.kite_url,
             around.kite_stream_url,
             stores.directory.lot_of,
-            stores.directory.token_of,
+            around.token_of or stores.directory.token_of,
         )
         background = Background()
         held.push_async_callback(background.stop)
@@ -303,7 +306,13 @@ def _assemble(
     background.every(reconciler.STEP_SECONDS, accounts.step)
     background.every(sweeper.STEP_SECONDS, sweeping.step, switchboard.unswept)
     background.every(trips.STEP_SECONDS, tripping.step)
-    background.every(firm.STEP_SECONDS, firm.FirmShares(redis, accounts, directory, marks, risk).step)
+    background.every(
+        firm.STEP_SECONDS, firm.FirmShares(redis, accounts, directory, marks, risk).step, quotes.moved
+    )
+    if settings.roll_call or (settings.roll_call is None and around.seed is None):
+        background.every(
+            roll_call.STEP_SECONDS, roll_call.RollCall(directory, redis, books, accounts, clock).step
+        )
 
     registrar = Registrar(stores.database, directory, journal, clock)
     loader = Loader(directory, registrar)

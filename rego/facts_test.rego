@@ -64,7 +64,7 @@ _target := {
 
 _place := {
 	"op": "PLACE_ORDER",
-	"client": {"status": "active", "segments": ["equity", "derivatives"], "broker_session": true, "has_pan": true},
+	"client": {"status": "active", "segments": ["equity", "derivatives"], "broker_session": true},
 	"order": {
 		"exchange": "NSE", "symbol": "INFY", "side": "BUY", "product": "MIS", "order_type": "LIMIT",
 		"asked_type": "LIMIT", "protection_bps": null, "validity": "DAY", "after_market": false,

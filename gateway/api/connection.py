@@ -1,4 +1,6 @@
-"""The HTTP parser, with the bound on headers that it lacks."""
+"""The HTTP parser, with the bounds on headers and on silence that it lacks."""
+
+import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -23,3 +25,21 @@ class BoundedHeaders(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._held_bytes = 0
         super().on_body(body)
+
+
+class ClosedWhenIdle(BoundedHeaders):
+    """Uvicorn times a connection only after a reply, and stops at the first byte that follows."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._close_unless_asked()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self.cycle is None or self.cycle.response_complete:
+            self._close_unless_asked()
+
+    def _close_unless_asked(self) -> None:
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )

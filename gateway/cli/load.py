@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import typer
 
-from gateway.cli.display import say, say_json
+from gateway.cli.display import say, say_json, say_table
 from gateway.cli.remote import Remote
 from gateway.reference.files import read_file
 from gateway.reference.files.limits import UNPACKED_BYTES_MAX
@@ -55,6 +55,15 @@ def load(remote: Remote, files: Sequence[Path], options: Mapping[str, object], *
             _show(file, answer)
     if refused:
         raise typer.Exit(1)
+
+
+def list_loaded(remote: Remote, *, as_json: bool) -> None:
+    answer = remote.call("GET", "/v1/reference")
+    if as_json:
+        say_json(answer)
+    else:
+        say(f"The trade date is {answer['trade_date']}.")
+        say_table("Loaded:", ("kind", "scope", "date", "rows", "current", "sha256"), answer["items"])
 
 
 def _content_of(file: Path) -> bytes:

@@ -58,7 +58,7 @@ def demo(data_dir: DataDir = None, port: Port = None) -> None:
 def token(
     name: Annotated[str, typer.Argument(help="agent, agent2, risk or compliance.")], data_dir: DataDir = None
 ) -> None:
-    """Print one of a running demo's tokens."""
+    """Print one of a demo's tokens."""
     from gateway.cli.remote import demo_token
 
     typer.echo(demo_token(name, data_dir))
@@ -167,6 +167,15 @@ def load(
         return
     options = {"preview": preview, "symbol": symbol, "allow_shrink": allow_shrink, "reason": reason}
     loading.load(Remote(data_dir), files, options, as_json=as_json)
+
+
+@app.command()
+def loaded(data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """List the reference data that is loaded, and whether each is current."""
+    from gateway.cli.load import list_loaded
+    from gateway.cli.remote import Remote
+
+    list_loaded(Remote(data_dir), as_json=as_json)
 
 
 @app.command()

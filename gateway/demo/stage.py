@@ -10,7 +10,9 @@ from urllib.parse import urlsplit
 import aiohttp
 from sqlalchemy import Connection
 
+from brokers.model import InstrumentKey
 from brokers.money import format_money
+from brokers.sim.kite.market_rows import instrument_token
 from gateway.clock import Clock
 from gateway.demo import sample
 from gateway.directory.vault import Vault
@@ -83,6 +85,9 @@ class DemoStage:
 
     def seed(self, connection: Connection) -> None:
         sample.seed(connection, self._vault, self._settings.demo_clients, Clock().now_ms())
+
+    def token_of(self, key: InstrumentKey) -> str:
+        return str(instrument_token(*key))
 
     def announce(self, pids: dict[str, int]) -> None:
         if not self.is_ready:

@@ -113,8 +113,7 @@ class Directory:
         return self.instruments[key].lot if key in self.instruments else None
 
     def token_of(self, key: InstrumentKey) -> str | None:
-        # The simulated broker numbers its instruments in its own way, whatever master is loaded.
-        return self.instruments[key].token if key in self.instruments and not self._demo else None
+        return self.instruments[key].token if key in self.instruments else None
 
     def layers_of(self, client_id: str) -> list[tuple[str, Limits]]:
         group = self.clients[client_id].limit_group if client_id in self.clients else None

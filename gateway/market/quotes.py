@@ -29,6 +29,7 @@ class Quotes:
         # Asked for since the feed last looked.
         self.wanted: set[InstrumentKey] = set()
         self.urgent = asyncio.Event()
+        self.moved = asyncio.Event()
 
     def last(self, key: InstrumentKey) -> Money:
         tick = self.ticks.get(key)
@@ -41,4 +42,5 @@ class Quotes:
             return
         if known is None or known.last != tick.last:
             self.epoch += 1
+            self.moved.set()
         self.ticks[key] = tick

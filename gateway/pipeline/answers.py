@@ -16,6 +16,7 @@ from gateway.refusals import HTTP_STATUS
 Status: TypeAlias = Literal["submitted", "unknown", "in_progress", "denied", "rejected"]
 
 RATE_EXCEEDED = "RATE_EXCEEDED"
+INSUFFICIENT_MARGIN = "INSUFFICIENT_MARGIN"
 
 _NOTHING_TO_JUDGE = frozenset({"ORDER_NOT_FOUND", "INSTRUMENT_UNKNOWN"})
 _ABOUT_THE_CALLER = frozenset({"KILL_SWITCH", "CLIENT_INACTIVE", "BROKER_SESSION_EXPIRED", RATE_EXCEEDED})
@@ -50,13 +51,13 @@ def http_status(answer: Answer, pack: Pack) -> int:
     return next((status for status in _FIRST_THAT_APPLIES if status in statuses), 403)
 
 
-def without_knock_ons(reasons: Sequence[Reason]) -> Sequence[Reason]:
-    """With no such order or instrument, most controls fail only for want of its facts. The journal keeps them all."""
-    if not any(reason.code in _NOTHING_TO_JUDGE for reason in reasons):
-        return reasons
-    return [
-        reason for reason in reasons if reason.code in _NOTHING_TO_JUDGE or reason.code in _ABOUT_THE_CALLER
-    ]
+def worth_telling(reasons: Sequence[Reason], *, margin_unasked: bool) -> Sequence[Reason]:
+    """Leaves out the controls that fail only because another did. The journal keeps them all."""
+    if any(reason.code in _NOTHING_TO_JUDGE for reason in reasons):
+        return [reason for reason in reasons if reason.code in _NOTHING_TO_JUDGE | _ABOUT_THE_CALLER]
+    others = [reason for reason in reasons if reason.code != INSUFFICIENT_MARGIN]
+    # The broker is not asked for the margin of an order that is denied in any case.
+    return others if others and margin_unasked else reasons
 
 
 def _status_in(pack: Pack, code: str) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from brokers.model import Ticket
 from gateway.directory.directory import Directory
-from gateway.market.instruments import Instrument
+from gateway.market.instruments import Instrument, Segment
 from gateway.market.quotes import Tick
 from gateway.market.traits import traits_of
 from gateway.pipeline.tickets import largest_order, split_in_words
@@ -15,10 +15,21 @@ Facts = dict[str, Any]
 
 def trade_date(directory: Directory, instrument: Instrument, ticket: Ticket, now_ms: int) -> str:
     """An after-market order is judged by the day on which it will reach the exchange."""
-    today = directory.instruments.today
     if ticket.variety != "amo":
-        return today
-    return directory.calendar.next_trading_date(instrument.segment, directory.market_ms(now_ms)) or today
+        return directory.instruments.today
+    return next_session_date(directory, instrument.segment, now_ms)
+
+
+def next_session_date(directory: Directory, segment: Segment, now_ms: int) -> str:
+    upcoming = directory.calendar.next_trading_date(segment, directory.market_ms(now_ms))
+    return upcoming or directory.instruments.today
+
+
+def has_left_queue(directory: Directory, instrument: Instrument, ticket: Ticket, now_ms: int) -> bool:
+    """Once its session opens, an after-market order is an ordinary one, although the broker keeps its label."""
+    if ticket.variety != "amo":
+        return False
+    return directory.calendar.moment(traits_of(instrument), directory.market_ms(now_ms)).phase != "closed"
 
 
 def market_facts(

@@ -17,9 +17,17 @@ from gateway.ids import new_id
 from gateway.live.books import Books, LiveBook, Reading
 from gateway.market.quotes import VIX, Quotes
 from gateway.pipeline.book_facts import Prospect
-from gateway.pipeline.market_facts import Facts, band_of, market_facts, trade_date
+from gateway.pipeline.market_facts import (
+    Facts,
+    band_of,
+    has_left_queue,
+    market_facts,
+    next_session_date,
+    trade_date,
+)
 from gateway.pipeline.proposal import Plan, Proposal
 from gateway.pipeline.tickets import modified, ticket_of
+from gateway.reference.catalogue import SEGMENTS
 from gateway.risk.margin_question import BrokerMargin
 from gateway.risk.portfolio import PortfolioRisk
 from gateway.settings import Settings
@@ -84,7 +92,6 @@ class Planner:
                 "status": client.status,
                 "segments": client.segments,
                 "broker_session": login is not None,
-                "has_pan": client.pan_hash is not None,
             },
             "target": _target_facts(target) if target else None,
             **_UNKNOWN,
@@ -178,6 +185,8 @@ class Planner:
         ticket, now_ms = request.ticket or order.ticket, request.at_ms
         key = ticket.exchange, ticket.symbol
         instrument, tick = self.marks.instrument(key), self.quotes.ticks.get(key)
+        if request.ticket and instrument and has_left_queue(directory, instrument, ticket, now_ms):
+            ticket = replace(ticket, variety="regular")
         facts["order"] = _asked(proposal, ticket, request.worst_price or order.worst_price)
         if tick:
             facts["quote"] = {
@@ -245,10 +254,15 @@ class Planner:
         )
         entry = algo and {
             "permitted": proposal.client_id in algo.clients,
-            "valid": algo.is_valid_on(self.directory.instruments.today),
+            "valid": algo.is_valid_on(self._day_at_exchange(args)),
             "orders_per_second": algo.orders_per_second,
         }
         return {"id": algo_id, "generic_id": generic_id, "entry": entry}
+
+    def _day_at_exchange(self, args: object) -> str:
+        if isinstance(args, PlaceArgs) and args.after_market:
+            return next_session_date(self.directory, SEGMENTS[args.exchange], self.clock.now_ms())
+        return self.directory.instruments.today
 
 
 def instrument_of(proposal: Proposal, book: LiveBook) -> InstrumentKey | None:

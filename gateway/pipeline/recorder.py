@@ -12,7 +12,7 @@ from gateway.clock import Clock
 from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.records import DECISION, DecisionData, Origin, Unparsed, about
-from gateway.pipeline.answers import Answer, without_knock_ons
+from gateway.pipeline.answers import Answer, worth_telling
 from gateway.pipeline.proposal import Allowed, Denied, Proposal
 from gateway.policy.reasons import Reason
 from gateway.sir.types import PlaceArgs
@@ -59,7 +59,7 @@ class Recorder:
             plan = denied.plan
             entry.decision_id, entry.algo_id = plan.decision_id, plan.algo_id
             entry.symbol = plan.order.ticket.symbol if plan.order else ""
-        return await self._record_denial(entry)
+        return await self._record_denial(entry, margin_unasked=bool(denied and denied.plan.margin_question))
 
     async def deny_unparsed(self, origin: Origin, key: str, body: bytes, reasons: Sequence[Reason]) -> Answer:
         start = without_tokens(body)[:UNPARSED_BYTES_KEPT].decode(errors="replace")
@@ -80,7 +80,7 @@ class Recorder:
             refs=[ref for ref in (data.idempotency_key, data.origin.trace_id) if ref],
         )
 
-    async def _record_denial(self, entry: Entry) -> Answer:
+    async def _record_denial(self, entry: Entry, *, margin_unasked: bool = False) -> Answer:
         await self.journal.write_or_spool(entry)
         return Answer(
             "denied",
@@ -88,7 +88,7 @@ class Recorder:
             decision_id=entry.decision_id,
             algo_id=entry.algo_id or None,
             policy_revision=entry.data.policy_revision,
-            reasons=without_knock_ons(entry.data.reasons),
+            reasons=worth_telling(entry.data.reasons, margin_unasked=margin_unasked),
             warnings=entry.data.warnings,
         )
 

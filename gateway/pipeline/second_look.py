@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from gateway.live.books import Books
-from gateway.pipeline.answers import RATE_EXCEEDED, Answer
+from gateway.pipeline.answers import INSUFFICIENT_MARGIN, RATE_EXCEEDED, Answer
 from gateway.pipeline.cancel_queue import CancelQueue
 from gateway.pipeline.decider import Decider
 from gateway.pipeline.proposal import Allowed, Denied, Proposal
 from gateway.reconcile.reconciler import Reconciler
 from gateway.risk.margin import MarginDesk
 
-INSUFFICIENT_MARGIN = "INSUFFICIENT_MARGIN"
 SELF_TRADE = "SELF_TRADE"
 # The broker is asked again only if a racing order took the hedge that its figure counted on.
 MARGIN_ASKS_MAX = 4

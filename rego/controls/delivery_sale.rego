@@ -1,8 +1,8 @@
 # METADATA
 # title: Delivery sale covered
 # description: >-
-#   A CNC sale is no larger than the holding, plus the day's net purchases, less other open sales. Cancels are
-#   exempt.
+#   A CNC sale is no larger than the holding, plus the day's net purchases, less other open sales. A
+#   trade-for-trade share bought today cannot be sold today. Cancels are exempt.
 # custom:
 #   code: INSUFFICIENT_HOLDINGS
 #   http_status: 403

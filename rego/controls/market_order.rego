@@ -1,8 +1,8 @@
 # METADATA
 # title: Market order protection
 # description: >-
-#   A MARKET or SL-M order states a protection, and goes out as a limit order at the protected price. Cancels
-#   are exempt.
+#   A MARKET or SL-M order states a protection, and goes out as a limit order at the protected price or the
+#   band's edge. Cancels are exempt.
 # custom:
 #   code: MARKET_ORDER_UNPROTECTED
 #   http_status: 403

@@ -78,4 +78,4 @@ async def test_the_table_syncs_every_part_and_drops_no_repeat(rig, setting):
 
 
 async def test_the_writer_never_inserts_asynchronously(rig):
-    assert await rig.connection.lines("SELECT toUInt8(getSetting('async_insert'))") == [b"0"]
+    assert await rig.connection.lines("on", "SELECT toUInt8(getSetting('async_insert')) AS `on`") == [b"0"]

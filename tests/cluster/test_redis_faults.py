@@ -36,6 +36,15 @@ async def test_a_blank_answer_from_the_journal_does_not_rebuild_a_state_without_
     assert len(await places(sides[0])) == 1
 
 
+async def test_a_blank_answer_from_the_journal_is_not_an_empty_search(cluster, sides):
+    await submit(sides[0], place())
+
+    with cluster.proxies["journal"].answering([http_reply(b"")], b"SELECT body"):
+        reply = await sides[0].calls.call("compliance", "GET", "/v1/decisions")
+
+    assert (reply.http, reply.codes) == (503, ["DEPENDENCY_UNAVAILABLE"])
+
+
 async def test_a_kill_lists_a_request_that_passed_the_gate_before_a_rebuild(cluster, new_sides):
     sides, bystander = new_sides(), new_sides()[1]
     await submit(sides[0], place(quantity=1))

@@ -4,7 +4,7 @@ import pytest
 import uvicorn
 from uvicorn.server import ServerState
 
-from gateway.serve import ClosedWhenIdle
+from gateway.api.connection import ClosedWhenIdle
 from tests.gate import raw
 
 IDLE_SECONDS = 0.3

@@ -15,7 +15,6 @@ PLACE = {
         "status": "active",
         "segments": ["equity", "derivatives"],
         "broker_session": True,
-        "has_pan": True,
     },
     "order": {
         "exchange": "NSE",

@@ -31,7 +31,7 @@ STRICTEST = {f"limits.{measure}_action": "deny" for measure in ("var", "shortfal
 # What no new order is judged by: labels, and facts that only ever excuse a request or bind another kind.
 UNNEEDED = """
     algo.entry book.exposure book.open_value book.security book.side_value book.turnover book.version
-    client.has_pan delivery firm.exposure firm.security instrument.underlying kills.ids
+    delivery firm.exposure firm.security instrument.underlying kills.ids
     limits.after_market_orders limits.ban_exits_only limits.modifies_per_order margin.source market.date
     market.next_open_ms market.takes_after_market order.exchange order.exit order.intended_duplicate
     order.square_off order.symbol risk.sector_value risk.shortfall risk.var target

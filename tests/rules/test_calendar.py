@@ -1,6 +1,6 @@
 """The calendar, as orders meet it. The clock only moves forward from test to test."""
 
-from gateway.drill.calls import cancel, place
+from gateway.drill.calls import cancel, modify, place
 from tests.reference import files
 from tests.rules.desk import denials, fill, nifty_call, sail_future, settled
 
@@ -55,6 +55,7 @@ async def test_an_after_market_order_is_held_overnight_and_can_be_cancelled_on_e
     await desk.move_to("2027-01-05T09:30")
     desk.change("limits", "set", "--client", account.id, "exposure=20000")
     assert await denials(account, place(product="CNC")) == ["EXPOSURE_EXCEEDED"]
+    assert await denials(account, modify(held, quantity=5)) == []
     assert await denials(account, cancel(held)) == []
     await account.reaches(held, state="cancelled")
 
@@ -68,6 +69,16 @@ async def test_an_after_market_order_is_judged_by_the_next_days_ban_list(desk):
     assert await denials(account, order) == []
     desk.load(files.ban_list("06-JAN-2027", "SAIL"))
     assert await denials(account, order) == ["FNO_BAN"]
+
+
+async def test_an_after_market_order_needs_an_algo_id_that_is_valid_on_the_next_day(desk):
+    account, order = desk.new_account(), place(product="CNC", after_market=True) | {"algo_id": "ENDING"}
+    await desk.move_to("2027-01-05T18:00")
+    entry = "--owner", "Firm", "--box", "white", "--client", account.id, "--valid-from", "2027-01-01"
+    desk.change("algos", "set", "NSE", "ENDING", *entry, "--valid-to", "2027-01-05")
+    assert await denials(account, order) == ["ALGO_ID_NOT_PERMITTED"]
+    desk.change("algos", "set", "NSE", "ENDING", *entry, "--valid-to", "2027-01-06")
+    assert await denials(account, order) == []
 
 
 async def test_an_override_closes_one_segment_and_leaves_its_cancels_working(desk):

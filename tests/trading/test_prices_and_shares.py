@@ -221,9 +221,6 @@ async def test_an_ampersand_survives_everywhere(desk, account, symbol, price):
     assert "INSTRUMENT_NOT_PERMITTED" in await denial(account, buy(mis(symbol), 1, price))
 
 
-@pytest.mark.xfail(
-    strict=True, reason="A demo gives the adaptor no instrument tokens to check quotes against."
-)
 async def test_a_quote_for_another_instrument_is_dropped_and_the_order_denied(desk, calls, account):
     await calls.sim("faults", {"reads": "wrong_instrument"})
     try:
