@@ -15,7 +15,8 @@ import msgspec
 from gateway.drill.calls import cancel, modify, place
 from gateway.ids import new_id
 
-CONCURRENCY = 64
+# Enough to keep either contender busy throughout.
+CONCURRENCY = 128
 MIX = "55% resting places, 10% places that fill, 15% modifies, 20% cancels"
 
 _OPTION = {"exchange": "NFO", "symbol": "NIFTY27JAN26500CE", "quantity": 65, "product": "NRML"}

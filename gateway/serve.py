@@ -201,4 +201,4 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     # The journal's thread needs the interpreter several times for each insert.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)

@@ -47,9 +47,13 @@ class Book:
         if isinstance(row, Account):
             self._put_account(row)
             return
-        if earlier := self.orders.pop(row.order_id, None):
-            self._count(earlier, -1)
-        self._count(row, 1)
+        earlier = self.orders.pop(row.order_id, None)
+        self.requests_sent += _requests_today(row) - (_requests_today(earlier) if earlier else 0)
+        # Most changes, such as an acknowledgement, leave every sum as it was.
+        if earlier is None or _weight(earlier) != _weight(row):
+            if earlier:
+                self._count(earlier, -1)
+            self._count(row, 1)
         self.funds.note(earlier, row)
         self.orders[row.order_id] = row
         _keep_if((row.is_open and not row.lapsed) or bool(row.requests), self.unfinished, row)
@@ -121,7 +125,6 @@ class Book:
     def _count(self, order: Order, sign: int) -> None:
         self._line_to_change(order.line_key).count(order, sign)
         self.resting.count(order, sign)
-        self.requests_sent += 0 if order.lapsed else sign * order.requests_sent
 
     def _put_account(self, account: Account) -> None:
         self.account = account
@@ -144,6 +147,16 @@ class Book:
         if key not in self.lines:
             self.lines[key] = Line(key)
         return self.lines[key]
+
+
+def _weight(order: Order) -> tuple[object, ...]:
+    """All that a line or the resting prices take from an order."""
+    asked = [request.ticket for request in order.requests if request.ticket]
+    return order.ticket, order.reserved, order.filled, order.filled_value, order.lapsed, asked
+
+
+def _requests_today(order: Order) -> int:
+    return 0 if order.lapsed else order.requests_sent
 
 
 def _are_twins(one: Ticket, other: Ticket, at_market: bool) -> bool:

@@ -60,9 +60,10 @@ class Switchboard:
         self.journal.append(self._entry(KILL_ENGAGED, kill, origin, kill.reason))
         log.warning("kill_engaged", kill_id=kill.id, scope=kill.scope, target=kill.target, mode=kill.mode)
         own_in_flight = list(self.gate.in_flight.values())
-        in_redis = asyncio.create_task(_or_none(self.kill_log.add(KillEvent(engaged=kill))))
-        in_journal = await _or_none(self._flush())
-        in_flight = await in_redis
+        with self.kill_log.right_of_way():
+            in_redis = asyncio.create_task(_or_none(self.kill_log.add(KillEvent(engaged=kill))))
+            in_journal = await _or_none(self._flush())
+            in_flight = await in_redis
         unconfirmed = [
             name for name, answer in (("redis", in_flight), ("journal", in_journal)) if answer is None
         ]

@@ -30,6 +30,7 @@ class Trips:
     threshold: RunawayThreshold
     clock: Clock
     incomplete_since_ms: dict[str, int] = field(default_factory=dict)
+    found_safe: dict[str, object] = field(default_factory=dict)
 
     async def step(self) -> None:
         for book in self.reconciler.owned_books():
@@ -40,8 +41,13 @@ class Trips:
                 or self._awaits_figures(book)
             ):
                 continue
+            figures = book.edition, self.marks.epoch, limit
+            if figures == self.found_safe.get(book.client_id):
+                continue
             if trip := loss_trip(*book.profit(self.marks), limit, format_money):
                 await self._engage(("client", book.client_id), trip)
+            else:
+                self.found_safe[book.client_id] = figures
         for key_id, window in (await self.strikes.share()).items():
             if trip := runaway_trip(window, self.threshold):
                 await self._engage(("api_key", key_id), trip)

@@ -1,5 +1,7 @@
 """The log through which a kill reaches every process's gate at one instant."""
 
+from contextlib import AbstractContextManager
+
 import msgspec
 from msgspec import Struct
 
@@ -41,7 +43,7 @@ class _Logged(Struct):
     sending: list[Passenger]
 
 
-_KILLS = Script("kills", _Logged)
+_KILLS = Script("kills", _Logged, urgent=True)
 
 
 class KillLog:
@@ -67,6 +69,10 @@ class KillLog:
             if event.lifted:
                 self._board.lift(event.lifted)
         self._seen = max(self._seen, news.start + len(news.events))
+
+    def right_of_way(self) -> AbstractContextManager[None]:
+        """Orders wait at their next step meanwhile."""
+        return self._store.link.replies.held_back()
 
     async def add(self, *events: KillEvent) -> list[Passenger]:
         """Returns what was in flight at the instant that the events took effect."""

@@ -11,6 +11,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ResponseError
 
 from gateway.errors import CannotStart, Unavailable
+from gateway.live.replies import Replies
 
 TIMEOUT_SECONDS = 1.5
 
@@ -29,6 +30,7 @@ class Link:
         except ValueError:
             raise CannotStart("PEHRA_REDIS_URL should start with redis://, rediss:// or unix://.") from None
         self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
+        self.replies = Replies()
         self._queue: _Pending = []
         self._work = asyncio.Event()
         self._is_out_of_step = False
@@ -39,8 +41,10 @@ class Link:
             raise Unavailable("redis", self.problem)
         return self.probe(command)
 
-    def probe(self, command: Sequence[Word]) -> asyncio.Future[object]:
+    def probe(self, command: Sequence[Word], *, urgent: bool = False) -> asyncio.Future[object]:
         reply: asyncio.Future[object] = asyncio.get_running_loop().create_future()
+        if urgent:
+            self.replies.expect_urgently(reply)
         self._queue.append((hiredis.pack_command(tuple(command)), reply))  # type: ignore[arg-type]
         self._work.set()
         return reply
@@ -52,7 +56,8 @@ class Link:
     async def run(self) -> None:
         try:
             while True:
-                await self._work.wait()
+                if not self.replies.are_waiting:
+                    await self._work.wait()
                 self._work.clear()
                 batch, self._queue = self._queue, []
                 try:
@@ -61,6 +66,7 @@ class Link:
                 except Exception as error:  # noqa: BLE001 - Nonsense can make the driver raise anything.
                     self._fail(batch, error)
                     await self._connection.disconnect(nowait=True)
+                await self.replies.hand_out()
         finally:
             await self._connection.disconnect(nowait=True)
 
@@ -76,8 +82,7 @@ class Link:
                 value = await self._connection.read_response()
             except ResponseError as error:
                 value = error
-            if not reply.done():
-                reply.set_result(value)
+            self.replies.add(reply, value)
         self.problem = None
 
     def _fail(self, batch: _Pending, error: Exception) -> None:

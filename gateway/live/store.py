@@ -22,11 +22,12 @@ _REBUILDING = "its state is being rebuilt"
 class Script(Generic[Reply]):
     """Answers with the call's number and then JSON, so that nonsense, or another call's reply, is known."""
 
-    def __init__(self, name: str, reply: type[Reply]) -> None:
+    def __init__(self, name: str, reply: type[Reply], *, urgent: bool = False) -> None:
         preamble, body = ((_LUA / f"{each}.lua").read_text() for each in ("preamble", name))
         parts = (window.LUA, preamble, "return call_number .. (function()", body, "end)()")
         self.source = "\n".join(parts).encode()
         self.sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
+        self.urgent = urgent
         self.decode = msgspec.json.Decoder(reply).decode
 
 
@@ -63,9 +64,9 @@ class Store:
         """For the scripts that find out or establish which generation there is."""
         number = b"%d " % next(self._calls)
         tail = (0, self.root, generation, *arguments, number)
-        reply = await self.link.probe(("EVALSHA", script.sha, *tail))
+        reply = await self.link.probe(("EVALSHA", script.sha, *tail), urgent=script.urgent)
         if isinstance(reply, NoScriptError):
-            reply = await self.link.probe(("EVAL", script.source, *tail))
+            reply = await self.link.probe(("EVAL", script.source, *tail), urgent=script.urgent)
         try:
             if isinstance(reply, bytes) and reply.startswith(number):
                 return script.decode(reply[len(number) :])

@@ -194,7 +194,7 @@ async def test_a_demo_has_a_default_folder_of_its_own_where_commands_find_it(tmp
 
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
-            (file,) = await eventually(lambda: list(tmp_path.glob("**/pehra*/demo.json")), 60)
+            (file,) = await eventually(lambda: list(tmp_path.glob("pehra*/demo.json")), 60)
             assert (file.parent.name, file.parent.with_name("pehra").exists()) == ("pehra-demo", False)
             assert token("agent", environment=environment) == (
                 0,
