@@ -16,7 +16,7 @@ from gateway.drill.calls import cancel, modify, place
 from gateway.ids import new_id
 
 # Enough to keep either contender busy throughout.
-CONCURRENCY = 128
+CONCURRENCY = 256
 MIX = "55% resting places, 10% places that fill, 15% modifies, 20% cancels"
 
 _OPTION = {"exchange": "NFO", "symbol": "NIFTY27JAN26500CE", "quantity": 65, "product": "NRML"}

@@ -19,7 +19,7 @@ class Surveillance(Struct, frozen=True, gc=False):
     asm_current: bool
 
 
-class Instrument(Struct, frozen=True, gc=False):
+class Instrument(Struct, frozen=True, gc=False, cache_hash=True):
     exchange: Exchange
     symbol: str
     kind: Literal["equity", "future", "call", "put"]

@@ -105,7 +105,7 @@ class AccountWatch:
                 _release(waiting)
             else:
                 await wait_for_event(
-                    self._wake, min(POLL_SECONDS / 2, self._whole_turn - now, self._light_turn - now)
+                    self._wake, min(POLL_SECONDS, self._whole_turn - now, self._light_turn - now)
                 )
 
     def _session(self) -> BrokerSession | None:
