@@ -14,6 +14,7 @@ from audit.store import Connection, JournalDown
 
 WAIT_SECONDS_MAX = 2.0
 UNHURRIED_SECONDS = 0.1
+BUSY_SECONDS = 0.2
 RETRY_SECONDS = 0.25
 BATCH_ROWS_MAX = 2_000
 BACKLOG_BYTES_MAX = 64 * 1024 * 1024
@@ -60,10 +61,17 @@ class JournalWriter:
         self._held: str | None = None
         self._dropped = 0
         self._dropped_counted = 0
+        self._inserted_at = -BUSY_SECONDS
 
     @property
     def writer(self) -> str:
         return self._chain.writer
+
+    @property
+    def is_busy(self) -> bool:
+        """Others are waiting for an insert, and the last one has only just succeeded."""
+        is_recent = asyncio.get_running_loop().time() - self._inserted_at < BUSY_SECONDS
+        return bool(self._waiters) and is_recent and not self.problem
 
     def append(self, entry: Entry) -> None:
         """Record with the next insert. Never dropped: the caller's own work bounds how many there are."""
@@ -139,6 +147,7 @@ class JournalWriter:
             return False
         finally:
             timer.cancel()
+        self._inserted_at = loop.time()
         for _ in rows:
             self._backlog_bytes -= len(self._backlog.popleft())
         if last_seq == mark.seq > 0:

@@ -17,7 +17,7 @@ GLOBAL_EVERY = 25
 
 
 async def measure(bench: Bench, quick: bool) -> Figures:
-    count = 100 if quick else 400
+    count = 100 if quick else 300
     async with bench.gateway(CLIENTS) as gateway:
         load = Load(bench.session, gateway.facts["url"], agents_of(gateway.facts))
         await load.warm_up()

@@ -62,7 +62,7 @@ class Switchboard:
         own_in_flight = list(self.gate.in_flight.values())
         with self.kill_log.right_of_way():
             in_redis = asyncio.create_task(_or_none(self.kill_log.add(KillEvent(engaged=kill))))
-            in_journal = await _or_none(self._flush())
+            in_journal = await self._store_durably(kill)
             in_flight = await in_redis
         unconfirmed = [
             name for name, answer in (("redis", in_flight), ("journal", in_journal)) if answer is None
@@ -102,6 +102,17 @@ class Switchboard:
             if kill.id not in self.directory.stored_kills:
                 await self._store(kill, lifted=False)
 
+    async def _store_durably(self, kill: Kill) -> bool | None:
+        """None if the journal is in doubt. One that is merely busy is not waited for, if the database is quicker."""
+        is_busy = self.journal.is_busy
+        in_journal = asyncio.create_task(_or_none(self._flush()))
+        if is_busy:
+            in_database = asyncio.create_task(_or_none(self._store(kill, lifted=False)))
+            await asyncio.wait((in_journal, in_database), return_when=asyncio.FIRST_COMPLETED)
+            if not in_journal.done() and in_database.result():
+                return True
+        return await in_journal
+
     async def _fall_back_on_database(self, kill: Kill, unconfirmed: list[str]) -> None:
         try:
             await self._store(kill, lifted=False)
@@ -120,11 +131,12 @@ class Switchboard:
                 await self.journal.flush()
         return True
 
-    async def _store(self, kill: Kill, *, lifted: bool) -> None:
+    async def _store(self, kill: Kill, *, lifted: bool) -> bool:
         storing = insert(tables.kills).values(id=kill.id, kill=msgspec.to_builtins(kill), lifted=lifted)
         merged = {"lifted": tables.kills.c.lifted | lifted}
         storing = storing.on_conflict_do_update(index_elements=["id"], set_=merged)
         await self.database.run(lambda transaction: transaction.execute(storing))
+        return True
 
     def _entry(self, kind: str, kill: Kill, origin: Origin, reason: str) -> Entry:
         entry = staff_entry(kind, self.clock.now(), origin, reason, kill=kill)
