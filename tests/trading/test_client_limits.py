@@ -108,9 +108,12 @@ async def test_the_brokers_windows_keep_room_for_exits_and_outlast_redis(desk, n
 
     for name, account in accounts.items():
         assert await denial(account, buy(INFY, 4, 1490)) == ["BROKER_QUOTA_EXCEEDED"]
-        await account.submit(sell(M_AND_M, 1, 3000))
+        sale = await account.submit(sell(M_AND_M, 1, 3000))
         assert await denial(account, sell(M_AND_M, 1, 3001)) == ["BROKER_QUOTA_EXCEEDED"]
         await account.submit(cancel(resting[name]["order_id"]))
+        # The firm's totals, which later tests measure from, move until the broker has confirmed both.
+        await account.reaches(sale["order_id"], state="filled")
+        await account.reaches(resting[name]["order_id"], state="cancelled")
 
 
 async def firm_holds(desk, account, name):
