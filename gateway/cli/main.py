@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import rules
+from gateway.cli import algos, calendar, limits, policy
 from gateway.cli.options import AsJson, DataDir, Reason
 
 app = typer.Typer(
@@ -17,8 +17,10 @@ app = typer.Typer(
     # A traceback's local variables can hold tokens.
     pretty_exceptions_enable=False,
 )
-for name in ("limits", "algos", "calendar", "policy"):
-    app.add_typer(getattr(rules, name), name=name)
+app.add_typer(limits.app, name="limits")
+app.add_typer(algos.app, name="algos")
+app.add_typer(calendar.app, name="calendar")
+app.add_typer(policy.app, name="policy")
 
 Port = Annotated[
     int | None, typer.Option(help="The port to serve on: 8400 by default, or 0 for any free one.")

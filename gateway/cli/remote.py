@@ -5,7 +5,7 @@ import os
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import typer
 
@@ -65,6 +65,10 @@ def demo_token(name: str, data_dir: Path | None) -> str:
     if name not in tokens:
         fail("The demo's tokens are agent, agent2, risk and compliance.")
     return str(tokens[name])
+
+
+def route(*parts: str | None) -> str:
+    return "/v1/" + "/".join(quote(part or "", safe="") for part in parts)
 
 
 def fail(message: str) -> NoReturn:

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from brokers.model import InstrumentKey, Ticket
 from brokers.money import RUPEE
-from gateway.book.rows import Order, Request, worst_price_of
-from gateway.book.transitions import requested
+from gateway.book.rows import Order, Request
 from gateway.book.worth import Marks
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
@@ -17,28 +16,26 @@ from gateway.ids import new_id
 from gateway.live.books import Books, LiveBook, Reading
 from gateway.market.quotes import VIX, Quotes
 from gateway.pipeline.book_facts import Prospect
+from gateway.pipeline.draft import draft_order
 from gateway.pipeline.market_facts import (
     Facts,
-    band_of,
     has_left_queue,
     market_facts,
     next_session_date,
     trade_date,
 )
 from gateway.pipeline.proposal import Plan, Proposal
-from gateway.pipeline.tickets import modified, ticket_of
 from gateway.reference.catalogue import SEGMENTS
 from gateway.risk.margin_question import BrokerMargin
 from gateway.risk.portfolio import PortfolioRisk
 from gateway.settings import Settings
-from gateway.sir.types import ModifyArgs, PlaceArgs
+from gateway.sir.types import PlaceArgs
 from killswitch.board import Board
 from killswitch.switch import Scope, scopes_of
 from ratelimit.window import count_all, count_taken, venue_of
 
 # From the read of the book to the wire.
 ALLOW_LIFE_MS = 2_500
-TAG_LENGTH = 18
 VIX_AGE_MS_MAX = 60_000
 
 _ABOUT_THE_MARKET = ("instrument", "market", "quote", "band", "freeze", "surveillance", "ban")
@@ -80,8 +77,9 @@ class Planner:
             plan.decision_id, proposal.sir.op, proposal.key_digest, now_ms, deadline_ms, flow=flow
         )
         plan.algo_id = algo["id"] or ""
-        order = plan.order = self._draft(
-            proposal, request, target, plan.algo_id, (book.generation, reading.version + 1)
+        edition = book.generation, reading.version + 1
+        order = plan.order = draft_order(
+            proposal, request, target, plan.algo_id, edition, self.directory, self.quotes
         )
         kills = self.board.covering(scopes_for(proposal, order, plan.algo_id)) if order else []
         plan.kill_ids = [kill.id for kill in kills]
@@ -117,48 +115,6 @@ class Planner:
             self._add_order_facts(facts, plan, proposal, order, book, reading, margin)
         plan.facts = _encode(facts)
         return plan
-
-    def _draft(
-        self,
-        proposal: Proposal,
-        request: Request,
-        target: Order | None,
-        algo_id: str,
-        edition: tuple[int, int],
-    ) -> Order | None:
-        """The order's row as it would stand once reserved."""
-        args, (generation, version) = proposal.sir.args, edition
-        if isinstance(args, PlaceArgs):
-            key = args.exchange, args.symbol
-            instrument = self.marks.instrument(key)
-            band = band_of(instrument, self.quotes.ticks.get(key)) if instrument else None
-            ticket = ticket_of(args, instrument, self.quotes.last(key), band)
-            return Order(
-                order_id=new_id(),
-                client_id=proposal.client_id,
-                day=self.directory.instruments.today,
-                ticket=ticket,
-                worst_price=worst_price_of(ticket, self.quotes.last(key)),
-                state="pending",
-                created_at_ms=request.at_ms,
-                tag=request.id[-TAG_LENGTH:],
-                algo_id=algo_id,
-                key_id=proposal.origin.caller.key_id,
-                origin="square_off" if proposal.square_off else "agent",
-                at_market=args.limit_price is None,
-                requests=(request,),
-                requests_sent=1,
-                generation=generation,
-                version=version,
-            )
-        if target is None:
-            return None
-        if isinstance(args, ModifyArgs):
-            ticket = modified(target.latest_ticket, args)
-            worst_price = worst_price_of(ticket, self.quotes.last((ticket.exchange, ticket.symbol)))
-            request = replace(request, ticket=ticket, worst_price=worst_price)
-        swept_by = proposal.kill_id or target.swept_by
-        return replace(requested(target, request), swept_by=swept_by, generation=generation, version=version)
 
     def _book_health(self, book: LiveBook, order: Order | None, now_ms: int) -> Facts:
         is_todays = book.account.day == self.directory.instruments.today
