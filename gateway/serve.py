@@ -15,6 +15,7 @@ import structlog
 import uvicorn
 from pydantic import SecretStr
 
+from brokers.kite.reader import QUOTE_GAP_SECONDS
 from gateway.api.connection import ClosedWhenIdle
 from gateway.api.front import Front
 from gateway.demo.stage import DemoStage
@@ -108,6 +109,7 @@ async def _start_services(
         opa_url=stores.opa_url(folder) if runs_opa else _given(settings.opa_url),
         kite_url=stage.broker_url if stage else settings.kite_url,
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
+        quote_gap_ms=stage.quote_gap_ms if stage else round(QUOTE_GAP_SECONDS * 1000),
         spool=folder.path / "spool",
         vault=vault,
         compiler=Compiler(programs / "opa", settings.cache_dir),

@@ -90,6 +90,7 @@ class Surroundings:
     opa_url: str | None
     kite_url: str
     kite_stream_url: str
+    quote_gap_ms: int
     spool: Path
     vault: Vault
     compiler: Compiler
@@ -248,7 +249,7 @@ def _assemble(
 ) -> Gateway:
     directory, board, redis, journal = stores.directory, stores.board, stores.redis, stores.journal
     archive = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))
-    reader, breaker, quotes = KiteReader(kite), Breaker(clock.now_ms), Quotes()
+    reader, breaker, quotes = KiteReader(kite, around.quote_gap_ms / 1000), Breaker(clock.now_ms), Quotes()
     kill_log, strikes = KillLog(redis, board), Strikes(redis, clock)
     books, marks, risk = Books(redis, kill_log), LiveMarks(quotes, directory), PortfolioRisk()
     margins = MarginDesk(reader, clock, settings.book_age_ms // 4)
@@ -292,7 +293,9 @@ def _assemble(
     # A staff search must not hold up a rebuild, so each has a connection of its own.
     history = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))
     rebuilder = Rebuilder(redis, history, journal, stores.watch, directory, board, clock, settler, marks)
-    quote_feed = feed.QuoteFeed(quotes, redis, reader, breaker, directory, clock, accounts.proven_clients)
+    quote_feed = feed.QuoteFeed(
+        quotes, redis, reader, breaker, directory, clock, accounts.proven_clients, around.quote_gap_ms
+    )
     sweeping = sweeper.Sweeper(board, accounts, directory, path, background, reporter.obstacle)
     runaway = RunawayThreshold(settings.runaway_strikes, settings.runaway_seconds)
     tripping = trips.Trips(switchboard, accounts, directory, marks, strikes, runaway, clock)

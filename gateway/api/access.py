@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
 from gateway.directory.people import Role
 from gateway.journal.records import Origin
@@ -20,6 +20,11 @@ class ClosedQuery(BaseModel):
     """A misspelt filter is refused, since ignoring it would give a wrong answer."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, given: dict[str, object]) -> dict[str, object]:
+        return {name: value for name, value in given.items() if value != ""}
 
 
 async def _gateway(request: Request) -> Gateway:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from audit.query import Cursor, Filter
 from audit.store import JournalDown
@@ -33,11 +33,6 @@ class DecisionsQuery(ClosedQuery):
     cursor: Annotated[
         str | None, Field(pattern=r"^\d{1,17}-\w{1,64}-\d{1,18}$", description="The last page's `next`.")
     ] = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_absent(cls, given: dict[str, object]) -> dict[str, object]:
-        return {name: value for name, value in given.items() if value != ""}
 
 
 class DecisionView(BaseModel):

@@ -56,6 +56,9 @@ def broker_config(vault: Vault) -> str:
 
 
 class DemoStage:
+    # The simulated broker sets no limit, and whoever moves a quote wants to see it at once.
+    quote_gap_ms = 50
+
     def __init__(self, settings: Settings, folder: DataFolder, vault: Vault, url: str) -> None:
         # The demo's calendar is always open, so it must never decide for a real broker.
         if settings.model_fields_set & {"kite_url", "kite_stream_url"}:

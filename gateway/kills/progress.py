@@ -12,7 +12,7 @@ from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.health import Health
-from gateway.kills.reach import fates
+from gateway.kills.reach import fates, is_covered
 from gateway.live.books import Books, LiveBook
 from gateway.reconcile.reconciler import Reconciler
 from killswitch.switch import Kill
@@ -93,7 +93,7 @@ class Reporter:
         for book in books:
             for order, fate in fates(kill, book, self.directory.instruments):
                 by_fate[fate].append(OrderRef.of(order))
-        swept = (order for book in books for order in book.orders.values() if order.swept_by == kill.id)
+        swept = (order for book in books for order in book.orders.values() if self._was_swept(order, kill))
         return Progress(
             **dict(self._obstacles(kill, books, self._shared_problems())),
             done=are_current and not by_fate["cancel"],
@@ -101,6 +101,14 @@ class Reporter:
             confirmed=[OrderRef.of(order) for order in swept if not order.is_open],
             protective_exits_kept=by_fate["protective"],
             outside_orders_kept=by_fate["outside"],
+        )
+
+    def _was_swept(self, order: Order, kill: Kill) -> bool:
+        """Where kills overlap, either may be the one that sends a cancel."""
+        return (
+            bool(order.swept_by)
+            and order.swept_by not in self.directory.lifted_kills
+            and is_covered(order, kill)
         )
 
     def _obstacles(self, kill: Kill, books: Iterable[LiveBook], problems: list[str]) -> Obstacles:

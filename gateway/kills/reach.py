@@ -13,7 +13,7 @@ Fate: TypeAlias = Literal["cancel", "protective", "outside"]
 
 def fates(kill: Kill, book: Book, instruments: Instruments) -> Iterator[tuple[Order, Fate]]:
     """Orders placed outside Pehra are left alone: they may be a person's own rescue of the account."""
-    covered = [order for order in book.unfinished.values() if order.is_open and _is_covered(order, kill)]
+    covered = [order for order in book.unfinished.values() if order.is_open and is_covered(order, kill)]
     cancellable = {order.order_id for order in covered if order.origin != "outside"}
     protective = protective_exits(book, cancellable, instruments) if cancellable else set()
     for order in covered:
@@ -26,7 +26,7 @@ def fates(kill: Kill, book: Book, instruments: Instruments) -> Iterator[tuple[Or
             yield order, "cancel"
 
 
-def _is_covered(order: Order, kill: Kill) -> bool:
+def is_covered(order: Order, kill: Kill) -> bool:
     ticket = order.ticket
     return (kill.scope, kill.target) in scopes_of(
         order.client_id, order.key_id, order.algo_id, ticket.exchange, ticket.symbol

@@ -1,4 +1,4 @@
-"""Polls the broker for quotes, once a second across all processes."""
+"""Polls the broker for quotes, as often as it allows across all processes."""
 
 import random
 from collections.abc import Callable, Iterable
@@ -19,7 +19,6 @@ from gateway.live.store import Script, Store
 from gateway.market.quotes import VIX, Quotes, Tick
 
 STEP_SECONDS = 0.1
-READ_GAP_MS = 1_000
 WANT_LIFE_MS = 60_000
 RENEW_WANTS_MS = 5_000
 REFUSED_LOGIN_REST_MS = 30_000
@@ -46,6 +45,7 @@ class QuoteFeed:
         directory: Directory,
         clock: Clock,
         proven_clients: Callable[[], Iterable[str]],
+        gap_ms: int,
     ) -> None:
         """`proven_clients` are those whose login has lately worked."""
         self._quotes = quotes
@@ -55,6 +55,7 @@ class QuoteFeed:
         self._directory = directory
         self._clock = clock
         self._proven_clients = proven_clients
+        self._gap_ms = gap_ms
         self._generation = 0
         self._seen = 0
         self._told_ms: dict[InstrumentKey, int] = {}
@@ -87,7 +88,7 @@ class QuoteFeed:
 
     async def _exchange(self, batch: bytes, wanted: list[InstrumentKey]) -> list[str] | None:
         names = map(":".join, wanted)
-        answer = await self._store.run(_QUOTES, self._seen, batch, READ_GAP_MS, WANT_LIFE_MS, *names)
+        answer = await self._store.run(_QUOTES, self._seen, batch, self._gap_ms, WANT_LIFE_MS, *names)
         self._seen = answer.count
         for ticks in answer.batches:
             for tick in ticks:

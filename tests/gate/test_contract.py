@@ -208,3 +208,11 @@ async def test_a_revoked_key_sends_nothing_even_if_its_request_had_begun(account
         status, _ = await raw.read_reply(reader)
 
     assert (status, (await account.send(place())).http, await account.ledger()) == (401, 401, [])
+
+
+async def test_an_empty_filter_is_no_filter(account):
+    order = await account.submit(place())
+
+    page = await account.get("/v1/orders?state=&symbol=&limit=&cursor=")
+
+    assert [each["order_id"] for each in page["items"]] == [order["order_id"]]

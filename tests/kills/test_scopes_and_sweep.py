@@ -50,6 +50,15 @@ async def test_a_kill_stops_and_cancels_its_own_scope_and_no_more(rig, trader, n
     await trader.submit(covered)
 
 
+async def test_overlapping_kills_each_report_the_cancels_in_their_scope(rig, trader):
+    resting = await trader.submit(place())
+
+    kills = [await rig.kill("client", trader.id), await rig.kill("api_key", f"demo-{trader.agent}")]
+
+    for kill in kills:
+        assert numbers(*(await rig.progress(kill))["confirmed"]) == numbers(resting)
+
+
 async def test_a_freeze_lets_only_cancels_through(rig, trader):
     await trader.fill(buy(10))
     stop = await trader.submit(stop_loss(6))
