@@ -19,6 +19,7 @@ from gateway.live.store import Script, Store
 from gateway.market.quotes import VIX, Quotes, Tick
 
 STEP_SECONDS = 0.1
+RETRY_MS = 1_000
 WANT_LIFE_MS = 60_000
 RENEW_WANTS_MS = 5_000
 REFUSED_LOGIN_REST_MS = 30_000
@@ -64,6 +65,7 @@ class QuoteFeed:
         self._client_id = ""
         self._resting_until_ms: dict[str, int] = {}
         self._failure = ""
+        self._retry_at_ms = 0
 
     async def step(self) -> None:
         if self._generation != self._store.generation:
@@ -97,7 +99,7 @@ class QuoteFeed:
 
     async def _read(self, names: list[str]) -> list[Tick]:
         now_ms = self._clock.now_ms()
-        if (session := self._session(now_ms)) is None:
+        if now_ms < self._retry_at_ms or (session := self._session(now_ms)) is None:
             return []
         keys = [cast("InstrumentKey", tuple(name.split(":", 1))) for name in names]
         keys = sorted(keys, key=self._last_tried_ms)[: self._reader.quotes_per_read]
@@ -113,7 +115,7 @@ class QuoteFeed:
 
     def _note_failure(self, session: BrokerSession, failure: ReadFailed) -> None:
         self._breaker.record_read(answered=failure.was_answered)
-        self._client_id = ""
+        self._client_id, self._retry_at_ms = "", self._clock.now_ms() + RETRY_MS
         if failure.error.code in ("SESSION_EXPIRED", "NOT_PERMITTED"):
             self._resting_until_ms[session.id] = self._clock.now_ms() + REFUSED_LOGIN_REST_MS
         if failure.error.code != self._failure:

@@ -139,7 +139,7 @@ async def test_a_loss_and_a_runaway_each_trip_once_and_their_figures_are_journal
 
 async def test_the_loss_trip_waits_a_moment_for_a_missing_price_but_not_for_ever():
     book, board, clock = samples.book_of(SHARE=10, OTHER=-10), Board(), SimpleNamespace(at_ms=1)
-    book.synced_at_ms, clock.now_ms = 1, lambda: clock.at_ms
+    book.synced_at_ms, book.edition, clock.now_ms = 1, (1, 1), lambda: clock.at_ms
 
     async def engage(kill, _origin):
         board.engage(kill)
