@@ -15,6 +15,10 @@ from audit.store import Connection, JournalDown
 WAIT_SECONDS_MAX = 2.0
 UNHURRIED_SECONDS = 0.1
 BUSY_SECONDS = 0.2
+# An insert costs much the same whatever it holds. When this many queue up during one, the processor is the
+# bottleneck, and gathering more before the next leaves it to the orders.
+CROWD = 8
+GATHER_SECONDS = 0.04
 RETRY_SECONDS = 0.25
 BATCH_ROWS_MAX = 2_000
 BACKLOG_BYTES_MAX = 64 * 1024 * 1024
@@ -58,6 +62,7 @@ class JournalWriter:
         self._newest_at = now()
         self._waiters: deque[_Waiter] = deque()
         self._hurry = asyncio.Event()
+        self._at_once = asyncio.Event()
         self._held: str | None = None
         self._dropped = 0
         self._dropped_counted = 0
@@ -101,7 +106,7 @@ class JournalWriter:
         if self._dropped.bit_count() == 1:
             self._count_dropped()
 
-    async def flush(self) -> None:
+    async def flush(self, *, at_once: bool = False) -> None:
         if self.problem:
             raise JournalDown(self.problem)
         if not self._backlog:
@@ -110,6 +115,8 @@ class JournalWriter:
         stored: asyncio.Future[bool] = loop.create_future()
         self._waiters.append(_Waiter(self._chain.seq, loop.time() + WAIT_SECONDS_MAX, stored))
         self._hurry.set()
+        if at_once:
+            self._at_once.set()
         if not await stored:
             raise JournalDown(self.problem or "the insert failed")
 
@@ -121,13 +128,14 @@ class JournalWriter:
         self._hurry.set()
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
         while True:
-            if not self._waiters and len(self._backlog) < BATCH_ROWS_MAX:
-                timer = loop.call_later(UNHURRIED_SECONDS, self._hurry.set)
-                await self._hurry.wait()
-                timer.cancel()
+            if len(self._backlog) < BATCH_ROWS_MAX:
+                if not self._waiters:
+                    await _wait_for(self._hurry, UNHURRIED_SECONDS)
+                elif len(self._waiters) >= CROWD:
+                    await _wait_for(self._at_once, GATHER_SECONDS)
             self._hurry.clear()
+            self._at_once.clear()
             if self._held or (self._backlog and not await self._insert_batch()):
                 await asyncio.sleep(RETRY_SECONDS)
             elif len(self._backlog) < BATCH_ROWS_MAX and not self._held:
@@ -183,6 +191,12 @@ class JournalWriter:
         if uncounted := self._dropped - self._dropped_counted:
             self._dropped_counted = self._dropped
             self.append(Entry("spool_overflow", self._now(), {"denials_dropped": uncounted}))
+
+
+async def _wait_for(event: asyncio.Event, seconds: float) -> None:
+    timer = asyncio.get_running_loop().call_later(seconds, event.set)
+    await event.wait()
+    timer.cancel()
 
 
 def _answer(waiter: _Waiter, *, stored: bool) -> None:

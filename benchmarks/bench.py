@@ -32,6 +32,8 @@ class Bench:
     supervisor: Supervisor
     secret: str
     broker_url: str
+    # From the command line, for a benchmark that lets it vary.
+    clients: int
 
     def gateway(self, clients: int, name: str = "gateway") -> ScratchGateway:
         """With default settings."""
@@ -49,14 +51,14 @@ class Bench:
 
 
 @asynccontextmanager
-async def open_bench() -> AsyncIterator[Bench]:
+async def open_bench(clients: int) -> AsyncIterator[Bench]:
     with (
         tempfile.TemporaryDirectory(prefix="pehra-bench-") as name,
         DataFolder(Path(name) / "broker") as folder,
     ):
         async with Supervisor(folder) as supervisor, open_session(120) as session:
             secret, port = secrets.token_urlsafe(32), free_port()
-            bench = Bench(Path(name), session, supervisor, secret, f"http://127.0.0.1:{port}")
+            bench = Bench(Path(name), session, supervisor, secret, f"http://127.0.0.1:{port}", clients)
             folder.write_private("config.json", broker_config(Vault(secret)))
             await bench.start_module(
                 "broker", port, "brokers.sim", "--dir", str(folder.path), "--port", str(port)
@@ -75,16 +77,22 @@ def resident_mb(*pids: int) -> int:
 
 
 def run(
-    description: str | None, measure: Callable[[Bench, bool], Coroutine[None, None, Mapping[str, object]]]
+    description: str | None,
+    measure: Callable[[Bench, bool], Coroutine[None, None, Mapping[str, object]]],
+    clients: int = 0,
 ) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="a shorter, noisier run")
     parser.add_argument("--json", action="store_true", help="print the figures as one line of JSON")
+    if clients:
+        parser.add_argument(
+            "--clients", type=int, default=clients, help=f"how many accounts trade: {clients}"
+        )
     options = parser.parse_args()
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
 
     async def on_bench() -> Mapping[str, object]:
-        async with open_bench() as bench:
+        async with open_bench(getattr(options, "clients", 0)) as bench:
             return await measure(bench, options.quick)
 
     figures = uvloop.run(on_bench())

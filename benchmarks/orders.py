@@ -72,9 +72,9 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     port = free_port()
     await bench.start_module("passthrough", port, "benchmarks.passthrough", str(port), bench.broker_url)
     secret = broker_secret(Vault(bench.secret))
-    accounts = [Sender(f"token BARE{n}:{access_token(secret, f'BARE{n}')}") for n in range(CLIENTS)]
+    accounts = [Sender(f"token BARE{n}:{access_token(secret, f'BARE{n}')}") for n in range(bench.clients)]
     bare_load = Load(bench.session, f"http://127.0.0.1:{port}", accounts)
-    race, gateway, bare, pehra = Race(bench, seconds), bench.gateway(CLIENTS), Contender(), Contender()
+    race, gateway, bare, pehra = Race(bench, seconds), bench.gateway(bench.clients), Contender(), Contender()
     memory_mb = 0
     for _ in range(rounds):
         # The gateway is stopped meanwhile, or its reconciler would slow the yardstick.
@@ -84,7 +84,7 @@ async def measure(bench: Bench, quick: bool) -> Figures:
             memory_mb = max(memory_mb, resident_mb(gateway.facts["pids"]["gateway"]))
     inserts = await _time_inserts(bench, 100 if quick else 400)
     return {
-        "load": f"{CLIENTS} clients, {CONCURRENCY} at once, {rounds} x {seconds} s; {MIX}",
+        "load": f"{bench.clients} clients, {CONCURRENCY} at once, {rounds} x {seconds} s; {MIX}",
         "gateway": pehra.figures() | {"memory_mb": memory_mb},
         "gateway_refusals": dict(pehra.refusals),
         "pass_through": bare.figures(),
@@ -114,4 +114,4 @@ async def _time_inserts(bench: Bench, count: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    run(__doc__, measure)
+    run(__doc__, measure, CLIENTS)

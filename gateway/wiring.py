@@ -252,7 +252,7 @@ def _assemble(
     reader, breaker, quotes = KiteReader(kite, around.quote_gap_ms / 1000), Breaker(clock.now_ms), Quotes()
     kill_log, strikes = KillLog(redis, board), Strikes(redis, clock)
     books, marks, risk = Books(redis, kill_log), LiveMarks(quotes, directory), PortfolioRisk()
-    margins = MarginDesk(reader, clock, settings.book_age_ms // 4)
+    margins = MarginDesk(reader, clock, settings.book_age_ms // 2)
     flight_ms = round(settings.broker_timeout_seconds * 1000) + FLIGHT_SLACK_MS
     settler = Settler(books, redis, journal, background, clock, flight_ms)
     syncing = SyncParts(

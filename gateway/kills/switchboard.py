@@ -128,7 +128,7 @@ class Switchboard:
     async def _flush(self) -> bool:
         with needing_journal():
             async with asyncio.timeout(JOURNAL_PATIENCE_SECONDS):
-                await self.journal.flush()
+                await self.journal.flush(at_once=True)
         return True
 
     async def _store(self, kill: Kill, *, lifted: bool) -> bool:

@@ -1,5 +1,6 @@
 """One read of an account at the broker, and what it changes in the book."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ from gateway.risk.margin import MarginDesk
 from gateway.settings import Settings
 
 REPORTS_AT_ONCE = 500
+TRADES_EVERY = 3
 HOLDINGS_LIFE_MS = 300_000
 # Any time this old makes the book stale.
 LONG_AGO_MS = 1
@@ -51,6 +53,7 @@ class AccountSync:
         self._digests: dict[str, int] = {}
         self._digests_for = (0, "")
         self._holdings_read_ms = 0
+        self._whole_reads = itertools.count()
 
     async def read(self, login: Login, day: str, *, whole: bool) -> None:
         started_ms = self._parts.clock.now_ms()
@@ -64,8 +67,9 @@ class AccountSync:
             with suppress(ReadFailed):
                 await self._parts.margins.keep_funds_fresh(login, self._book)
             # Trade numbers are evidence, not a fact that a decision needs.
-            with suppress(ReadFailed):
-                await self._read_trades(login)
+            if next(self._whole_reads) % TRADES_EVERY == 0:
+                with suppress(ReadFailed):
+                    await self._read_trades(login)
 
     async def _open_day(self, login: Login, day: str) -> None:
         book, parts = self._book, self._parts

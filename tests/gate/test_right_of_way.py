@@ -60,7 +60,7 @@ async def test_a_hold_that_is_never_released_ends_by_itself():
 async def test_past_a_busy_journal_a_kill_is_acknowledged_only_if_the_database_has_it(
     database_is_up, acknowledged
 ):
-    async def flush():
+    async def flush(at_once):
         await asyncio.sleep(0.1)
         raise JournalDown("it failed")
 
