@@ -44,7 +44,8 @@ async def measure(bench: Bench, quick: bool) -> Figures:
 
 
 async def _until_an_order_passes(calls: Calls, first_order_id: str) -> None:
-    while (await calls.order(place(quantity=1))).http != 201:
+    # An order answered just before a crash is rebuilt as unknown, and its twin would be denied.
+    while (await calls.order(place(quantity=1) | {"intended_duplicate": True})).http != 201:
         await asyncio.sleep(0.1)
     if (await calls.order(place(), KEY)).body["order_id"] != first_order_id:
         raise RuntimeError("The rebuild lost a key.")
