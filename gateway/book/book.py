@@ -152,7 +152,15 @@ class Book:
 def _weight(order: Order) -> tuple[object, ...]:
     """All that a line or the resting prices take from an order."""
     asked = [request.ticket for request in order.requests if request.ticket]
-    return order.ticket, order.reserved, order.filled, order.filled_value, order.lapsed, asked
+    return (
+        order.ticket,
+        order.reserved,
+        order.filled,
+        order.filled_value,
+        order.lapsed,
+        order.state == "unknown",
+        asked,
+    )
 
 
 def _requests_today(order: Order) -> int:

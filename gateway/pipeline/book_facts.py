@@ -105,10 +105,10 @@ class Prospect:
             owned = min(owned, line.holding + max(line.opening, 0) - line.sells.filled)
         return {"sellable": max(owned - line.sells.open + selling, 0), "selling": selling}
 
-    def opposite_price(self, siblings: Sequence[LiveBook]) -> Money | None:
+    def opposite_price(self, siblings: Sequence[LiveBook], *, is_exit: bool) -> Money | None:
         ticket = self.ticket
         bests = (
-            book.resting.best_against(ticket.exchange, ticket.symbol, ticket.side)
+            book.resting.best_against(ticket.exchange, ticket.symbol, ticket.side, for_exit=is_exit)
             for book in (self.book, *siblings)
         )
         return (min if ticket.side == "BUY" else max)(

@@ -162,7 +162,7 @@ class Planner:
         facts |= market_facts(directory, instrument, ticket, tick, restricted, now_ms)
         facts["book"] |= prospect.totals()
         siblings = [self.books.of(name) for name in directory.siblings.get(book.client_id, ())]
-        opposite = prospect.opposite_price(siblings)
+        opposite = prospect.opposite_price(siblings, is_exit=is_exit)
         facts["self_trade"] = {
             "opposite_price": opposite,
             "checked": all(self._is_known(each, now_ms) for each in siblings),

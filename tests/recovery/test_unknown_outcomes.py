@@ -129,3 +129,13 @@ async def test_only_risk_resolves_an_old_unknown_and_its_reason_is_journalled(ri
         "demo-risk",
     )
     assert record["data"]["reason"] == "The broker's desk has no such order."
+
+
+async def test_an_unknown_order_stops_new_risk_from_crossing_it_but_not_an_exit(trader):
+    entry = await trader.submit(place(quantity=4, limit_price="1500.00"))
+    await trader.reaches(entry["order_id"], state="filled")
+    await trader.at_broker("faults", next_write="lost")
+    assert (await trader.send(place(quantity=1, limit_price="1501.00"))).http == 202
+
+    assert await trader.denial(place(side="SELL", quantity=5, limit_price="1499.00")) == ["SELF_TRADE"]
+    await trader.submit(place(side="SELL", quantity=4, limit_price="1499.00"))
