@@ -2,25 +2,16 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 
+from audit.instants import instant, to_us
 from audit.store import TABLE, Connection, JournalDown
 from audit.writer import Mark
 
 SCAN_ROWS = 10_000
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def _instant(parameter: str) -> str:
-    return f"fromUnixTimestamp64Micro({{{parameter}:Int64}}, 'UTC')"
-
-
-def _microseconds(at: datetime) -> int:
-    return (at - _EPOCH) // timedelta(microseconds=1)
 
 
 class Cursor(NamedTuple):
@@ -63,9 +54,9 @@ class JournalReader:
         beyond, direction = ("<", "DESC") if newest_first else (">", "ASC")
         if after:
             # The first condition repeats the second in a form that the primary key can use.
-            conditions.append(f"at {beyond}= {_instant('at_us')}")
+            conditions.append(f"at {beyond}= {instant('at_us')}")
             conditions.append(
-                f"(at, writer, seq) {beyond} ({_instant('at_us')}, {{writer:String}}, {{seq:UInt64}})"
+                f"(at, writer, seq) {beyond} ({instant('at_us')}, {{writer:String}}, {{seq:UInt64}})"
             )
             parameters |= after._asdict()
         rows = await self._connection.lines(
@@ -94,11 +85,11 @@ class JournalReader:
         """The marks whose record is absent or altered."""
         if not marks or not await self.has_table():
             return list(marks)
-        instants = ", ".join(_instant(f"at{number}") for number in range(len(marks)))
+        instants = ", ".join(instant(f"at{number}") for number in range(len(marks)))
         found = await self._connection.lines(
             "hash",
             f"SELECT hash FROM {TABLE} WHERE at IN ({instants})",  # noqa: S608
-            {f"at{number}": _microseconds(mark.at) for number, mark in enumerate(marks)},
+            {f"at{number}": to_us(mark.at) for number, mark in enumerate(marks)},
         )
         return [mark for mark in marks if mark.hash.encode() not in found]
 
@@ -122,8 +113,8 @@ def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
         parameters["code"] = wanted.code
     for name, comparison, at in (("since", ">=", wanted.since), ("before", "<", wanted.before)):
         if at is not None:
-            conditions.append(f"at {comparison} {_instant(name)}")
-            parameters[name] = _microseconds(at)
+            conditions.append(f"at {comparison} {instant(name)}")
+            parameters[name] = to_us(at)
     if wanted.without_denials:
         conditions.append("verdict != 'deny'")
     return conditions, parameters
@@ -134,4 +125,4 @@ def _cursor_of(body: bytes) -> Cursor:
         place = msgspec.json.decode(body, type=_Place)
     except msgspec.DecodeError:
         raise JournalDown("the answer is not a journal record") from None
-    return Cursor(_microseconds(place.at), place.writer, place.seq)
+    return Cursor(to_us(place.at), place.writer, place.seq)

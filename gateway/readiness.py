@@ -6,13 +6,12 @@ from datetime import date
 from gateway.directory.directory import Directory
 from gateway.reference.catalogue import SEGMENTS
 from gateway.reference.freshness import shortcomings
-from gateway.rules.limits import DEFAULTS, OUTSIDE_POLICY, Limits
+from gateway.rules.limits import DEFAULTS, OUTSIDE_POLICY
 
 CALENDAR_NOTICE_DAYS = 42
 
-_WITHOUT_DEFAULT = [
-    name for name in Limits.model_fields if getattr(DEFAULTS, name) is None and name not in OUTSIDE_POLICY
-]
+_OPTIONAL = OUTSIDE_POLICY | {"approval_value"}
+_WITHOUT_DEFAULT = [name for name, value in DEFAULTS if value is None and name not in _OPTIONAL]
 
 
 def warnings_for(directory: Directory, refresh_failures: Iterable[str]) -> list[str]:

@@ -36,6 +36,42 @@ UNAUTHENTICATED = Refusal(
 ROLE_NOT_PERMITTED = Refusal(
     "ROLE_NOT_PERMITTED", 403, "The token's role may not use this route.", "Use a token of a role that may."
 )
+LOGIN_NEEDED = Refusal(
+    "LOGIN_NEEDED",
+    401,
+    "The key has no login for this trading day.",
+    "Have the account's owner log the key in, and send the token that this gives.",
+)
+ADDRESS_NOT_REGISTERED = Refusal(
+    "ADDRESS_NOT_REGISTERED",
+    403,
+    "The order did not come from one of the client's static IP addresses.",
+    "Send it from the primary or the secondary address, or have the address changed.",
+)
+KEY_NOT_DESIGNATED = Refusal(
+    "KEY_NOT_DESIGNATED",
+    403,
+    "Only the client's designated key may send orders without a registered algo ID.",
+    "Use the designated key, or give the `algo_id` of a registered algo.",
+)
+SECOND_PERSON_NEEDED = Refusal(
+    "SECOND_PERSON_NEEDED",
+    403,
+    "The action needs a person who has signed in, and who is not the one who asked for it.",
+    "Have another person sign in and do it.",
+)
+TOO_MANY_TRIES = Refusal(
+    "TOO_MANY_TRIES",
+    429,
+    "Too many sign-ins have failed, or too many requests of this kind were made at once.",
+    "Wait for the time that the message gives, and try again.",
+)
+TOO_BROAD = Refusal(
+    "TOO_BROAD",
+    422,
+    "A search, summary or export would pass its limit of time, memory or rows.",
+    "Ask for a shorter period, or add a filter.",
+)
 NOT_FOUND = Refusal(
     "NOT_FOUND", 404, "Nothing that the caller may see has this ID or path.", "Check the ID and the path."
 )
@@ -79,6 +115,12 @@ INTERNAL_ERROR = Refusal(
 REFUSALS = (
     UNAUTHENTICATED,
     ROLE_NOT_PERMITTED,
+    LOGIN_NEEDED,
+    ADDRESS_NOT_REGISTERED,
+    KEY_NOT_DESIGNATED,
+    SECOND_PERSON_NEEDED,
+    TOO_MANY_TRIES,
+    TOO_BROAD,
     NOT_FOUND,
     KEY_REUSED,
     CONFLICT,

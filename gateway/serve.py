@@ -110,7 +110,7 @@ async def _start_services(
         kite_url=stage.broker_url if stage else settings.kite_url,
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
         quote_gap_ms=stage.quote_gap_ms if stage else round(QUOTE_GAP_SECONDS * 1000),
-        spool=folder.path / "spool",
+        data_dir=folder.path,
         vault=vault,
         compiler=Compiler(programs / "opa", settings.cache_dir),
         token_of=stage.token_of if stage else None,

@@ -9,12 +9,19 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from gateway.alerts.settings import AlertSettings
+from gateway.approvals.settings import ApprovalSettings
 from gateway.calendar.broker_hours import BrokerHours
+from gateway.clients.settings import ClientSettings
 from gateway.directory.vault import SECRET_LENGTH_MIN
 from gateway.errors import CannotStart
+from gateway.evidence.settings import EvidenceSettings
+from gateway.keys.settings import KeySettings
+from gateway.proof.settings import ProofSettings
 from gateway.services.folder import default_data_dir
 from gateway.services.programs import default_cache_dir
 from gateway.sir.types import AlgoId
+from gateway.staff.settings import StaffSettings
 from ratelimit.window import Venue
 
 Seconds = Annotated[float, Field(gt=0, le=3_600)]
@@ -33,7 +40,16 @@ def _url_template(url: SecretStr) -> SecretStr:
     return url
 
 
-class Settings(BaseSettings):
+class Settings(
+    BaseSettings,
+    ProofSettings,
+    StaffSettings,
+    KeySettings,
+    ApprovalSettings,
+    AlertSettings,
+    EvidenceSettings,
+    ClientSettings,
+):
     model_config = SettingsConfigDict(env_prefix="PEHRA_", env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Field(default_factory=default_data_dir)

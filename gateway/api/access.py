@@ -32,12 +32,18 @@ async def _gateway(request: Request) -> Gateway:
     return gateway
 
 
-def _holding(*roles: Role, even_if_stale: bool = False) -> Callable[..., Awaitable[Origin]]:
+def _holding(
+    *roles: Role, bound: bool = False, even_if_stale: bool = False
+) -> Callable[..., Awaitable[Origin]]:
     async def origin_of(request: Request, _: Annotated[object, Depends(_BEARER)]) -> Origin:
         origin: Origin = request.scope["origin"]
         if origin.caller.role not in roles:
             message = f"This needs the role {' or '.join(roles)}."
             raise Refused(ROLE_NOT_PERMITTED.because(message, origin.caller.role))
+        if origin.caller.client_id and not bound:
+            raise Refused(
+                ROLE_NOT_PERMITTED.because("This needs a view of the whole firm.", origin.caller.role)
+            )
         if not even_if_stale:
             (await _gateway(request)).directory.require_fresh()
         return origin
@@ -46,11 +52,21 @@ def _holding(*roles: Role, even_if_stale: bool = False) -> Callable[..., Awaitab
 
 
 Parts = Annotated[Gateway, Depends(_gateway)]
-Anyone = Annotated[Origin, Depends(_holding("agent", "risk", "compliance"))]
-Staff = Annotated[Origin, Depends(_holding("risk", "compliance"))]
+_STAFF: tuple[Role, ...] = ("viewer", "compliance", "risk", "admin")
+# These admit callers who are bound to one client, so their routes must use `client_in_view`.
+Anyone = Annotated[Origin, Depends(_holding("agent", "trader", *_STAFF, bound=True))]
+Person = Annotated[Origin, Depends(_holding("trader", *_STAFF, bound=True))]
+Agent = Annotated[Origin, Depends(_holding("agent", bound=True))]
+OwnerOrRisk = Annotated[Origin, Depends(_holding("trader", "risk", bound=True))]
+OwnerOrManager = Annotated[Origin, Depends(_holding("trader", "risk", "admin", bound=True))]
+# These see the whole firm.
+Staff = Annotated[Origin, Depends(_holding(*_STAFF))]
+Auditor = Annotated[Origin, Depends(_holding("compliance", "risk", "admin"))]
+Manager = Annotated[Origin, Depends(_holding("risk", "admin"))]
 Risk = Annotated[Origin, Depends(_holding("risk"))]
+Admin = Annotated[Origin, Depends(_holding("admin"))]
 # Stopping trade must not wait for the database, so these go by the keys as last read.
-StaffInOutage = Annotated[Origin, Depends(_holding("risk", "compliance", even_if_stale=True))]
+StaffInOutage = Annotated[Origin, Depends(_holding(*_STAFF, even_if_stale=True))]
 RiskInOutage = Annotated[Origin, Depends(_holding("risk", even_if_stale=True))]
 
 StatedReason = Annotated[

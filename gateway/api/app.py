@@ -8,13 +8,38 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from gateway.api import decisions, desk, kills, market, orders, reference, rules, status
+from gateway.api import (
+    agent,
+    alerts,
+    approvals,
+    backup,
+    clients,
+    decisions,
+    desk,
+    keys,
+    kills,
+    market,
+    orders,
+    proof,
+    reference,
+    replay,
+    rules,
+    search,
+    staff,
+    status,
+    why,
+)
 from gateway.pipeline.answers import Answer
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.sir.schema import EXAMPLES, sir_schema
 from gateway.strict_json import reasons_for
 from gateway.wiring import Gateway
 
+# A fixed path must come before a path with a parameter that it would match.
+_SUBJECTS = (
+    *(status, agent, orders, approvals, kills, desk, clients, rules, keys, staff, alerts, reference, market),
+    *(search, decisions, why, proof, replay, backup),
+)
 _SCHEMAS = "#/components/schemas/"
 _ORDER_STATUSES = {
     201: "`submitted`: the broker took the request.",
@@ -47,7 +72,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         responses={"4XX": {"description": "Refused.", "content": _answer_content()}},
     )
     app.state.gateway = gateway
-    for routes in (status, orders, decisions, kills, desk, rules, reference, market):
+    for routes in _SUBJECTS:
         app.include_router(routes.router)
     return app
 

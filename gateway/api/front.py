@@ -29,9 +29,9 @@ from gateway.wiring import Gateway
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/v1/schema/sir"})
 
-UPLOAD_PATH = "/v1/reference"
+UPLOAD_PATHS = frozenset({"/v1/reference", "/v1/client-imports"})
 
-_LARGE_BODIES = {"/v1/policy": 2 * 1024 * 1024}
+_LARGE_BODIES = dict.fromkeys(("/v1/policy", "/v1/policy/replays", "/v1/policy/shadow"), 2 * 1024 * 1024)
 _KEY = re.compile(rb"[ -~]{1,255}")
 _NO_VALID_TOKEN = UNAUTHENTICATED.because("The bearer token is missing or not known.")
 _CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
@@ -53,8 +53,8 @@ class Front:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange, origin = Exchange(scope, receive, send), None
         try:
-            if scope["path"] in OPEN_PATHS:
-                await self._pass_on(exchange, None, b"")
+            if scope["path"] in OPEN_PATHS or scope["path"].startswith(("/oauth/", "/.well-known/")):
+                await self._pass_on(exchange, None, await exchange.body(BODY_BYTES_MAX))
             elif (origin := self._authenticate(exchange)) is None:
                 self._anonymous += 1
                 await self._refuse(exchange, None, _NO_VALID_TOKEN)
@@ -64,10 +64,10 @@ class Front:
                 # A file is left for its route to stream, once that has checked the caller's role.
                 bytes_max = (
                     BODY_BYTES_MAX
-                    if origin.caller.role != "risk"
+                    if origin.caller.role not in ("risk", "compliance")
                     else _LARGE_BODIES.get(scope["path"], BODY_BYTES_MAX)
                 )
-                if body := None if scope["path"] == UPLOAD_PATH else await self._body(exchange, bytes_max):
+                if body := None if scope["path"] in UPLOAD_PATHS else await self._body(exchange, bytes_max):
                     read_json(body, bytes_max)
                 # The framework would keep the last value, and answer another question than the one asked.
                 if name := exchange.repeated_parameter():
@@ -86,14 +86,13 @@ class Front:
 
     def _authenticate(self, exchange: Exchange) -> Origin | None:
         scheme, _, token = (exchange.header(b"authorization") or b"").partition(b" ")
-        caller = self._gateway.directory.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
+        caller = self._gateway.keyring.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
         return Origin(caller, exchange.address, exchange.trace_id) if caller else None
 
     async def _body(self, exchange: Exchange, bytes_max: int = BODY_BYTES_MAX) -> bytes:
         """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
-        known = self._gateway.directory.callers
         body = await exchange.body(bytes_max)
-        if known is not self._gateway.directory.callers and self._authenticate(exchange) is None:
+        if self._authenticate(exchange) is None:
             raise Refused(_NO_VALID_TOKEN)
         return body
 
@@ -157,7 +156,10 @@ class Front:
             **exchange.scope,
             "headers": [*headers, (b"content-type", b"application/json")],
             "origin": origin,
+            "trace_id": exchange.trace_id,
         }
+        if scope["path"].startswith("/oauth/"):
+            scope["headers"] = exchange.scope["headers"]
         await self._app(scope, receive, send)
 
     async def _refuse(self, exchange: Exchange, origin: Origin | None, *reasons: Reason) -> None:

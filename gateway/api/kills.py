@@ -11,13 +11,13 @@ from pydantic import BaseModel, Field
 from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage, StatedReason, client_in_view
 from gateway.api.views import PositionView
 from gateway.clock import from_ms
-from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.ids import new_id
 from gateway.kills.progress import Obstacles, Progress
 from gateway.kills.square_off import Step
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.sir.types import Closed
+from gateway.wiring import Gateway
 from killswitch.switch import Kill, Mode, ScopeName
 
 router = APIRouter(tags=["kill switches"])
@@ -89,9 +89,7 @@ class SquareOffReport(BaseModel):
 async def engage(gateway: Parts, origin: RiskInOutage, asked: KillRequest) -> Engaged:
     """Once this answers, no new order in the scope passes the gate. Follow the cancels at the kill's own route."""
     target = "" if asked.scope == "global" else (asked.target or "").strip()
-    warnings = _check_target(
-        gateway.directory, asked.scope, target, set(gateway.settings.generic_algo_ids.values())
-    )
+    warnings = _check_target(gateway, asked.scope, target)
     who, now_ms = origin.caller.key_id, gateway.clock.now_ms()
     kill = Kill(new_id(), asked.scope, target, asked.mode, asked.reason, who, now_ms, asked.cancel_exits)
     receipt = await gateway.switchboard.engage(kill, origin)
@@ -159,10 +157,9 @@ def _step_view(step: Step) -> dict[str, Any]:
     return {"order": step.what, **msgspec.to_builtins(step.answer)}
 
 
-def _check_target(
-    directory: Directory, scope: ScopeName, target: str, generic_algo_ids: set[str]
-) -> list[str]:
+def _check_target(gateway: Gateway, scope: ScopeName, target: str) -> list[str]:
     """A kill on a mistyped name would stop nothing while seeming to."""
+    directory, generic_algo_ids = gateway.directory, gateway.settings.generic_algo_ids.values()
     match scope:
         case "global":
             return []
@@ -171,7 +168,7 @@ def _check_target(
             return [] if is_known else ["No client has an algo with this ID, so the kill may cover nothing."]
         case "client" if target in directory.clients:
             return []
-        case "api_key" if target in directory.key_ids:
+        case "api_key" if gateway.keyring.knows(target):
             return []
         case "instrument" if tuple(target.split(":", 1)) in directory.instruments:
             return []

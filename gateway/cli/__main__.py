@@ -2,4 +2,6 @@
 
 from gateway.cli.main import app
 
-app(prog_name="pehra")
+# A worker process imports this module too.
+if __name__ == "__main__":
+    app(prog_name="pehra")

@@ -6,7 +6,24 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli import algos, calendar, limits, policy
+from gateway.cli import (
+    agent,
+    alerts,
+    algos,
+    approvals,
+    audit,
+    backup,
+    calendar,
+    clients,
+    keys,
+    limits,
+    pack,
+    policy,
+    replay,
+    search,
+    staff,
+    why,
+)
 from gateway.cli.options import AsJson, DataDir, Reason
 
 app = typer.Typer(
@@ -20,7 +37,12 @@ app = typer.Typer(
 app.add_typer(limits.app, name="limits")
 app.add_typer(algos.app, name="algos")
 app.add_typer(calendar.app, name="calendar")
+policy.app.add_typer(replay.app)
 app.add_typer(policy.app, name="policy")
+audit.app.add_typer(pack.app)
+app.add_typer(audit.app, name="audit")
+for subject in (search, why, backup, staff, keys, clients, approvals, alerts, agent):
+    app.add_typer(subject.app)
 
 Port = Annotated[
     int | None, typer.Option(help="The port to serve on: 8400 by default, or 0 for any free one.")
@@ -58,7 +80,8 @@ def demo(data_dir: DataDir = None, port: Port = None) -> None:
 
 @app.command()
 def token(
-    name: Annotated[str, typer.Argument(help="agent, agent2, risk or compliance.")], data_dir: DataDir = None
+    name: Annotated[str, typer.Argument(help="Such as agent, trader, compliance, risk or admin.")],
+    data_dir: DataDir = None,
 ) -> None:
     """Print one of a demo's tokens."""
     from gateway.cli.remote import demo_token

@@ -2,6 +2,7 @@
 
 import base64
 from datetime import date, datetime
+from string import digits
 from typing import Literal
 
 import msgspec
@@ -18,13 +19,15 @@ from gateway.directory import tables
 from gateway.directory.people import Client, token_hash
 from gateway.directory.vault import Vault
 from gateway.ids import new_id
+from gateway.keys.tables import api_keys
 from gateway.market.instruments import Instrument
 from gateway.rules.algos import Algo
 from gateway.rules.limits import Limits
 
 LAKH = 100_000 * RUPEE
 CASH: Money = 100 * LAKH
-STAFF = ("risk", "compliance")
+# A second risk officer is there to show a sign-off.
+STAFF = ("risk", "risk2", "compliance", "admin", "viewer")
 REGISTERED_ALGO = "DEMO1-MOMENTUM"
 BANNED_FUTURE = "SAIL27JANFUT"
 
@@ -84,6 +87,12 @@ def agents(count: int) -> dict[str, str]:
     return {f"agent{number if number > 1 else ''}": f"DEMO{number}" for number in range(1, count + 1)}
 
 
+def token_holders(count: int) -> dict[str, str | None]:
+    """Each token's name, and its client if it has one."""
+    owners = {name.replace("agent", "trader"): client_id for name, client_id in agents(count).items()}
+    return {**agents(count), **owners, **dict.fromkeys(STAFF)}
+
+
 def token_for(vault: Vault, name: str) -> str:
     """Derived, so that each start can write the same tokens out although only their hashes are stored."""
     return "pehra_" + base64.urlsafe_b64encode(vault.derive(f"demo token {name}")).decode().rstrip("=")
@@ -101,7 +110,7 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
 
     clients = agents(client_count)
     add(tables.clients, [_client(client_id) for client_id in clients.values()])
-    add(tables.api_keys, [_key(vault, name, clients.get(name)) for name in (*clients, *STAFF)])
+    add(api_keys, [_key(vault, *holder) for holder in token_holders(client_count).items()])
     add(tables.broker_logins, [_login(vault, client_id) for client_id in clients.values()])
     add(
         tables.instruments,
@@ -127,7 +136,7 @@ def _key(vault: Vault, name: str, client_id: str | None) -> dict[str, object]:
     return {
         "id": f"demo-{name}",
         "token_sha256": token_hash(token_for(vault, name).encode()),
-        "role": "agent" if client_id else name,
+        "role": name.rstrip(digits),
         "client_id": client_id,
         "revoked": False,
     }

@@ -99,7 +99,9 @@ class DemoStage:
         self.facts = {
             "url": self._url,
             "broker_url": self.broker_url,
-            "tokens": {name: sample.token_for(self._vault, name) for name in (*clients, *sample.STAFF)},
+            "tokens": {
+                name: sample.token_for(self._vault, name) for name in sample.token_holders(len(clients))
+            },
             "clients": clients,
             "pids": {"gateway": os.getpid(), **pids},
         }

@@ -3,17 +3,18 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, select, true
+from sqlalchemy import Connection, Table, select, true
 
 from brokers.model import InstrumentKey
 from gateway.calendar.calendar import Calendar, Override, TradingDay
 from gateway.clock import Clock
 from gateway.directory import sections, tables
 from gateway.directory.database import Database
-from gateway.directory.people import BrokerSession, Caller, Client, token_hash
+from gateway.directory.followed import Followed, Value
+from gateway.directory.people import BrokerSession, Client
 from gateway.directory.sections import Held, Section
 from gateway.directory.vault import Vault
 from gateway.errors import Unavailable
@@ -33,7 +34,9 @@ AGE_SECONDS_MAX = 2.0
 PROMPT_SECONDS_MAX = 5.0
 LOAD_SECONDS_MAX = 30.0
 
-_REVISIONS = select(tables.install.c.id, tables.revisions).outerjoin(tables.revisions, true())
+_REVISIONS = select(*tables.install.c["id", "single_user"], tables.revisions).outerjoin(
+    tables.revisions, true()
+)
 
 
 class InForce(NamedTuple):
@@ -58,9 +61,7 @@ class Directory:
         # The other accounts with each one's PAN.
         self.siblings: dict[str, list[str]] = {}
         self.limit_layers: dict[tuple[str, str], Limits] = {}
-        self.callers: dict[str, Caller] = {}
-        # Revoked ones too, since their orders may still rest.
-        self.key_ids: set[str] = set()
+        self.single_user = False
         self.algos: dict[tuple[str, str], Algo] = {}
         self.sessions: dict[str, BrokerSession] = {}
         self.own_instruments: dict[InstrumentKey, Instrument] = {}
@@ -84,6 +85,7 @@ class Directory:
         self._settings = settings
         self._demo = demo
         self._revisions: dict[str, int] = {}
+        self._followed: list[Followed[Any]] = []
         self._refreshing = asyncio.Lock()
         self._read_at = -AGE_SECONDS_MAX
         self._failure = "it has not been read yet"
@@ -94,7 +96,7 @@ class Directory:
 
     @property
     def lacking(self) -> str | None:
-        needed = {"clients": self.clients, "API keys": self.callers, "instruments": self.instruments}
+        needed = {"clients": self.clients, "instruments": self.instruments}
         absent = [name for name, found in needed.items() if not found]
         return f"there are no {', no '.join(absent)}" if absent else None
 
@@ -102,8 +104,11 @@ class Directory:
         if problem := self.problem:
             raise Unavailable("postgres", problem)
 
-    def caller_for(self, token: bytes) -> Caller | None:
-        return self.callers.get(token_hash(token))
+    def follow(self, table: Table, read: Callable[[Connection], Value], until_read: Value) -> Followed[Value]:
+        """Keep `read`'s result current. It runs on a thread whenever the table's revision trigger has fired."""
+        followed = Followed(table.name, read, until_read)
+        self._followed.append(followed)
+        return followed
 
     def session_of(self, client_id: str, now_ms: int) -> BrokerSession | None:
         session = self.sessions.get(client_id)
@@ -147,6 +152,8 @@ class Directory:
             except Unavailable as failure:
                 self._failure = failure.detail
                 raise
+            for followed, value, revision in changes.pop("followed"):
+                followed.value, followed.revision = value, revision
             vars(self).update(changes)
             if "stored_kills" in changes:
                 for kill in self.stored_kills.values():
@@ -166,11 +173,10 @@ class Directory:
         found = connection.execute(_REVISIONS).all()
         if not found or found[0][0] != self._install_id:
             raise Unavailable("postgres", "the database is empty, or belongs to another install")
-        revisions = {section: count for _, section, count in found if section}
+        revisions = {row.section: row[-1] for row in found if row.section}
         readers: dict[str, Callable[[Connection], Section]] = {
             "clients": sections.clients,
             "limits": sections.limits,
-            "api_keys": sections.api_keys,
             "algos": sections.algos,
             "broker_logins": lambda db: sections.broker_logins(db, self._vault, self.sessions),
             "instruments": sections.instruments,
@@ -180,11 +186,16 @@ class Directory:
             "firm_policy": sections.firm_policy,
             "kills": sections.kills,
         }
-        changes: Section = {"_revisions": revisions}
+        changes: Section = {"_revisions": revisions, "single_user": found[0].single_user}
         try:
             for name, read in readers.items():
                 if revisions.get(name) != self._revisions.get(name):
                     changes |= read(connection)
+            changes["followed"] = [
+                (each, each.read(connection), revisions.get(each.table, 0))
+                for each in tuple(self._followed)
+                if revisions.get(each.table, 0) != each.revision
+            ]
             return changes | self._derived(changes)
         except (msgspec.DecodeError, ValueError) as error:
             raise Unavailable("postgres", f"a row is not valid ({type(error).__name__})") from None

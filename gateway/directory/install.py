@@ -72,7 +72,9 @@ def _identify(connection: Connection, vault: Vault, demo: bool, may_create: bool
             )
         install_id = new_id()
         values = {"id": install_id, "demo": demo, "key_fingerprint": vault.fingerprint}
-        connection.execute(insert(tables.install).values(values | {"journal_lost_before_ms": 0}))
+        connection.execute(
+            insert(tables.install).values(values | {"journal_lost_before_ms": 0, "single_user": demo})
+        )
         return install_id
     if install.demo != demo:
         advice = "is a demo's. Add --demo" if install.demo else "is not a demo's. Leave out --demo"

@@ -8,14 +8,17 @@ from msgspec import Struct
 from brokers.model import Login
 
 # `system` is the gateway itself, as when it cancels for a kill. No token has that role.
-Role: TypeAlias = Literal["agent", "risk", "compliance", "system"]
+Role: TypeAlias = Literal["agent", "trader", "viewer", "compliance", "risk", "admin", "system"]
 
 
-class Caller(Struct, frozen=True):
+class Caller(Struct, frozen=True, omit_defaults=True):
+    # An API key's ID, or `person:NAME` for someone who has signed in.
     key_id: str
     role: Role
-    # Set for an agent, and for no one else.
+    # The one client that this caller may see. An agent and a trader always have one, and a viewer may.
     client_id: str | None = None
+    # Who signed in. Empty for a key, which therefore never counts as a person's consent.
+    person: str = ""
 
 
 class Client(Struct, frozen=True):

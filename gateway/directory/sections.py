@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, select, tuple_
 
 from gateway.calendar.calendar import Override
 from gateway.directory import tables
-from gateway.directory.people import BrokerSession, Caller, Client
+from gateway.directory.people import BrokerSession, Client
 from gateway.directory.vault import Vault
 from gateway.market.instruments import Instrument
 from gateway.reference.datasets import Dataset, Datasets
@@ -43,13 +43,6 @@ def clients(connection: Connection) -> Section:
 def limits(connection: Connection) -> Section:
     rows = connection.execute(select(tables.limits))
     return {"limit_layers": {(row.layer, row.subject): Limits.model_validate(row.limits) for row in rows}}
-
-
-def api_keys(connection: Connection) -> Section:
-    rows = connection.execute(select(tables.api_keys)).all()
-    usable = (row for row in rows if not row.revoked and row.role != "system")
-    callers = {row.token_sha256: Caller(row.id, row.role, row.client_id) for row in usable}
-    return {"callers": callers, "key_ids": {row.id for row in rows}}
 
 
 def algos(connection: Connection) -> Section:

@@ -20,7 +20,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 metadata = MetaData()
 
 
-def _required(name: str, kind: object) -> Column[object]:
+def required(name: str, kind: object) -> Column[object]:
     return Column(name, kind, nullable=False)  # type: ignore[arg-type]
 
 
@@ -28,21 +28,23 @@ install = Table(
     "install",
     metadata,
     Column("id", Text, primary_key=True),
-    _required("demo", Boolean),
-    _required("key_fingerprint", Text),
+    required("demo", Boolean),
+    required("key_fingerprint", Text),
     # Staff have accepted that journal records from before this time may be gone.
-    _required("journal_lost_before_ms", BigInteger),
+    required("journal_lost_before_ms", BigInteger),
+    # One person runs this install, so no change waits for a second.
+    required("single_user", Boolean),
 )
 # Triggers count the changes to each section, so that a poll costs one small query.
 revisions = Table(
-    "revisions", metadata, Column("section", Text, primary_key=True), _required("count", BigInteger)
+    "revisions", metadata, Column("section", Text, primary_key=True), required("count", BigInteger)
 )
 clients = Table(
     "clients",
     metadata,
     Column("id", Text, primary_key=True),
-    _required("status", Text),
-    _required("segments", ARRAY(Text)),
+    required("status", Text),
+    required("segments", ARRAY(Text)),
     Column("limit_group", Text),
     Column("pan_hash", Text),
     CheckConstraint("id ~ '^[A-Za-z0-9_-]{1,32}$'", name="plain_id"),
@@ -53,31 +55,21 @@ limits = Table(
     metadata,
     Column("layer", Text, primary_key=True),
     Column("subject", Text, primary_key=True),
-    _required("limits", JSONB),
-)
-api_keys = Table(
-    "api_keys",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("token_sha256", Text, nullable=False, unique=True),
-    _required("role", Text),
-    Column("client_id", Text, ForeignKey("clients.id")),
-    _required("revoked", Boolean),
-    CheckConstraint("(role = 'agent') = (client_id IS NOT NULL)", name="agents_have_a_client"),
+    required("limits", JSONB),
 )
 algos = Table(
     "algos",
     metadata,
     Column("venue", Text, primary_key=True),
     Column("algo_id", Text, primary_key=True),
-    _required("entry", JSONB),
+    required("entry", JSONB),
 )
 broker_logins = Table(
     "broker_logins",
     metadata,
     Column("client_id", Text, ForeignKey("clients.id"), primary_key=True),
-    _required("id", Text),
-    _required("sealed", Text),
+    required("id", Text),
+    required("sealed", Text),
     Column("expires_ms", BigInteger),
 )
 # The firm's own entries, which stand over the instrument master's.
@@ -86,26 +78,26 @@ instruments = Table(
     metadata,
     Column("exchange", Text, primary_key=True),
     Column("symbol", Text, primary_key=True),
-    _required("kind", Text),
-    _required("segment", Text),
-    _required("underlying", Text),
-    _required("on_index", Boolean),
-    _required("tick", BigInteger),
-    _required("lot", Integer),
-    _required("permitted", Boolean),
-    _required("expiry", Text),
-    _required("strike", BigInteger),
+    required("kind", Text),
+    required("segment", Text),
+    required("underlying", Text),
+    required("on_index", Boolean),
+    required("tick", BigInteger),
+    required("lot", Integer),
+    required("permitted", Boolean),
+    required("expiry", Text),
+    required("strike", BigInteger),
 )
 reference_data = Table(
     "reference_data",
     metadata,
     Column("kind", Text, primary_key=True),
     Column("scope", Text, primary_key=True),
-    _required("date", Text),
-    _required("sha256", Text),
-    _required("rows", Integer),
-    _required("content", LargeBinary),
-    _required("summary", LargeBinary),
+    required("date", Text),
+    required("sha256", Text),
+    required("rows", Integer),
+    required("content", LargeBinary),
+    required("summary", LargeBinary),
 )
 calendar_overrides = Table(
     "calendar_overrides",
@@ -114,39 +106,37 @@ calendar_overrides = Table(
     Column("segment", Text, primary_key=True),
     Column("opens", Text),
     Column("closes", Text),
-    _required("reason", Text),
+    required("reason", Text),
 )
 # These two have at most one row.
 demo_clock = Table(
     "demo_clock",
     metadata,
     Column("slot", Text, primary_key=True),
-    _required("market_ms", BigInteger),
-    _required("day_starts_ms", BigInteger),
+    required("market_ms", BigInteger),
+    required("day_starts_ms", BigInteger),
 )
 firm_policy = Table(
     "firm_policy",
     metadata,
     Column("slot", Text, primary_key=True),
-    _required("revision", Text),
-    _required("sources", JSONB),
+    required("revision", Text),
+    required("sources", JSONB),
 )
 kills = Table(
     "kills",
     metadata,
     Column("id", Text, primary_key=True),
-    _required("kill", JSONB),
-    _required("lifted", Boolean),
+    required("kill", JSONB),
+    required("lifted", Boolean),
 )
-policies = Table(
-    "policies", metadata, Column("revision", Text, primary_key=True), _required("sources", JSONB)
-)
+policies = Table("policies", metadata, Column("revision", Text, primary_key=True), required("sources", JSONB))
 # The newest record known to be stored, for each process that ever wrote to the journal.
 journal_writers = Table(
     "journal_writers",
     metadata,
     Column("writer", Text, primary_key=True),
-    _required("at_us", BigInteger),
-    _required("seq", BigInteger),
-    _required("hash", Text),
+    required("at_us", BigInteger),
+    required("seq", BigInteger),
+    required("hash", Text),
 )

@@ -1,6 +1,6 @@
 """Notices a journal that has lost records, or is not this install's, and then keeps the writer out of it."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import msgspec
 import structlog
@@ -8,6 +8,7 @@ from sqlalchemy import Connection as Transaction
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from audit.instants import EPOCH, from_us, to_us
 from audit.query import Filter, JournalReader
 from audit.store import Connection, JournalDown
 from audit.writer import JournalWriter, Mark
@@ -23,8 +24,6 @@ WRITER_STARTED = "writer_started"
 MARKS_CHECKED_MAX = 200
 
 _LOST = "records that were stored are gone, so it may have been emptied or replaced"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 log = structlog.get_logger()
 
@@ -45,7 +44,7 @@ class JournalWatch:
         self._install_id = install_id
         self._is_sound = False
         self._is_lost = False
-        self._lost_before = _EPOCH
+        self._lost_before = EPOCH
         self._verified: list[Mark] = []
         self._saved: Mark | None = None
         writer.hold("it has not been checked yet")
@@ -83,7 +82,7 @@ class JournalWatch:
     async def save_mark(self) -> None:
         mark = self._writer.stored
         if mark and mark != self._saved:
-            values = {"at_us": (mark.at - _EPOCH) // _MICROSECOND, "seq": mark.seq, "hash": mark.hash}
+            values = {"at_us": to_us(mark.at), "seq": mark.seq, "hash": mark.hash}
             saving = insert(tables.journal_writers).values(writer=mark.writer, **values)
             saving = saving.on_conflict_do_update(index_elements=["writer"], set_=values)
             await self._database.run(lambda transaction: transaction.execute(saving))
@@ -125,5 +124,5 @@ def _read_marks(transaction: Transaction) -> tuple[list[Mark], datetime]:
         *transaction.execute(since.order_by(writers.c.at_us).limit(1)),
         *transaction.execute(since.order_by(writers.c.at_us.desc()).limit(MARKS_CHECKED_MAX)),
     ]
-    marks = [Mark(_EPOCH + row.at_us * _MICROSECOND, row.writer, row.seq, row.hash) for row in rows]
-    return marks, _EPOCH + timedelta(milliseconds=lost_before_ms)
+    marks = [Mark(from_us(row.at_us), row.writer, row.seq, row.hash) for row in rows]
+    return marks, from_us(lost_before_ms * 1000)

@@ -6,6 +6,7 @@ from brokers.breaker import Breaker
 from brokers.interfaces import BrokerWriter
 from gateway.errors import Unavailable
 from gateway.journal.records import OutcomeData
+from gateway.keys.keyring import Keyring
 from gateway.kills.strikes import Strikes
 from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.crowd import Crowd
@@ -23,6 +24,7 @@ DECISIONS_MAX = 3
 
 @dataclass(frozen=True)
 class OrderPath:
+    keyring: Keyring
     crowd: Crowd
     freshener: Freshener
     decider: Decider
@@ -36,6 +38,7 @@ class OrderPath:
 
     async def submit(self, proposal: Proposal) -> Answer:
         try:
+            self.keyring.admit(proposal)
             self.crowd.enter(proposal)
             try:
                 answer = await self._walk(proposal, DECISIONS_MAX)

@@ -23,9 +23,10 @@ class Proposal(Struct, frozen=True):
     key: str
     key_digest: str
     meaning: bytes
-    # Neither can be set by a request's body.
+    # None of these can be set by a request's body.
     square_off: bool
     kill_id: str
+    over_mcp: bool
 
     @classmethod
     def of(
@@ -37,9 +38,20 @@ class Proposal(Struct, frozen=True):
         *,
         square_off: bool = False,
         kill_id: str = "",
+        over_mcp: bool = False,
     ) -> "Proposal":
         key = key or new_id()
-        return cls(origin, client_id, sir, key, digest_of(key.encode()), meaning_of(sir), square_off, kill_id)
+        return cls(
+            origin,
+            client_id,
+            sir,
+            key,
+            digest_of(key.encode()),
+            meaning_of(sir),
+            square_off,
+            kill_id,
+            over_mcp,
+        )
 
     @property
     def is_cancel(self) -> bool:

@@ -24,6 +24,7 @@ class Limits(Closed):
     """One layer. A limit that is absent or null is left to the layer below."""
 
     order_value: Rupees | None = None
+    approval_value: Rupees | None = None
     order_quantity: Count | None = None
     open_order_value: Rupees | None = None
     trading_value: Rupees | None = None

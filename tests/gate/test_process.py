@@ -15,6 +15,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, inspect
 
+import gateway.wiring  # noqa: F401 - Each subject declares its own tables.
 from gateway.demo.story import KILL_REASON
 from gateway.directory.tables import metadata
 from gateway.drill.calls import Calls, place
@@ -28,7 +29,7 @@ from tests.account import eventually
 from tests.gate.inside import postgres_url
 
 SETTINGS = {"demo_clients": 2, "policy_engine": "server"}
-PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+PAGES = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
 
 
 @contextmanager
@@ -103,7 +104,7 @@ async def test_the_demos_file_is_private_and_has_the_promised_shape(served, call
 
 
 def test_the_data_folder_holds_only_what_is_documented(served):
-    assert [path.name for path in served.data_dir.iterdir() if f"`{path.name}" not in PAGE] == []
+    assert [path.name for path in served.data_dir.iterdir() if f"`{path.name}" not in PAGES] == []
 
 
 def test_the_migrations_make_the_declared_tables(served):

@@ -9,8 +9,8 @@ from gateway.errors import CannotStart
 from gateway.services.folder import DataFolder
 from gateway.settings import Settings, read_settings
 
-PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-DOCUMENTED = dict(re.findall(r"^\| `PEHRA_(\w+)` \| ([^|]+) \|", PAGE, re.MULTILINE))
+PAGES = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+DOCUMENTED = dict(re.findall(r"^\| `PEHRA_(\w+)` \| ([^|]+) \|", PAGES, re.MULTILINE))
 
 
 @pytest.fixture(autouse=True)

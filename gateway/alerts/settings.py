@@ -1,0 +1,7 @@
+"""This subject's share of the settings."""
+
+from pydantic import BaseModel
+
+
+class AlertSettings(BaseModel):
+    pass

@@ -1,0 +1,5 @@
+"""Routes for agent."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["agent"])

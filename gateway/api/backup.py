@@ -1,0 +1,5 @@
+"""Routes for backup."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["backup"])

@@ -1,0 +1,5 @@
+"""Routes for clients."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["clients"])

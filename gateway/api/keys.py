@@ -1,0 +1,5 @@
+"""Routes for keys."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["keys"])

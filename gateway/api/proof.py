@@ -1,0 +1,5 @@
+"""Routes for proof."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["proof"])

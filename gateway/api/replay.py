@@ -1,0 +1,5 @@
+"""Routes for replay."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["replay"])

@@ -1,0 +1,5 @@
+"""Routes for staff."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["staff"])

@@ -1,0 +1,5 @@
+"""Routes for why."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["why"])

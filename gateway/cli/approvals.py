@@ -1,0 +1,5 @@
+"""Commands for approvals."""
+
+import typer
+
+app = typer.Typer(rich_markup_mode=None)

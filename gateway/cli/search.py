@@ -1,0 +1,5 @@
+"""Commands for search."""
+
+import typer
+
+app = typer.Typer(rich_markup_mode=None)

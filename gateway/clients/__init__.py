@@ -1,0 +1,1 @@
+"""Onboarding clients, and the second person's sign-off."""

@@ -1,0 +1,1 @@
+"""Searches, summaries and exports of the journal."""

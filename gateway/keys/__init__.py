@@ -1,0 +1,1 @@
+"""API keys, their addresses and their daily login."""

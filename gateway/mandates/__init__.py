@@ -1,0 +1,1 @@
+"""What one key may do, within what its client may."""

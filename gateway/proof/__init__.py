@@ -1,0 +1,1 @@
+"""Signed checkpoints over the journal, and the checks against them."""

@@ -1,0 +1,83 @@
+"""Builds the gateway from its parts. The clock and every connection are made in this package, and nowhere else."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from brokers.http import open_session
+from brokers.kite.connection import KiteConnection
+from gateway.background import Background
+from gateway.clock import Clock
+from gateway.errors import CannotStart, Unavailable
+from gateway.settings import Settings
+from gateway.wiring.alerts import AlertsParts, wire_alerts
+from gateway.wiring.approvals import ApprovalsParts, wire_approvals
+from gateway.wiring.backup import BackupParts, wire_backup
+from gateway.wiring.clients import ClientsParts, wire_clients
+from gateway.wiring.core import Core, wire_core
+from gateway.wiring.keys import KeysParts, wire_keys
+from gateway.wiring.proof import ProofParts, wire_proof
+from gateway.wiring.replay import ReplayParts, wire_replay
+from gateway.wiring.search import SearchParts, wire_search
+from gateway.wiring.staff import StaffParts, wire_staff
+from gateway.wiring.stores import Surroundings, open_policy, open_stores
+
+__all__ = ["Gateway", "Surroundings", "open_gateway"]
+
+
+@dataclass(frozen=True)
+class Gateway(Core):
+    """What the ways in may use."""
+
+    search: SearchParts
+    proof: ProofParts
+    replay: ReplayParts
+    backup: BackupParts
+    staff: StaffParts
+    keys: KeysParts
+    clients: ClientsParts
+    approvals: ApprovalsParts
+    alerts: AlertsParts
+
+
+@asynccontextmanager
+async def open_gateway(settings: Settings, around: Surroundings) -> AsyncIterator[Gateway]:
+    clock = Clock()
+    async with AsyncExitStack() as held:
+        stores = await open_stores(held, settings, around, clock)
+        engine = await open_policy(stores, around, clock)
+        held.push_async_callback(engine.close)
+        session = await held.enter_async_context(open_session(settings.broker_timeout_seconds))
+        kite = KiteConnection(
+            session,
+            around.kite_url,
+            around.kite_stream_url,
+            stores.directory.lot_of,
+            around.token_of or stores.directory.token_of,
+        )
+        background = Background()
+        held.push_async_callback(background.stop)
+        core = wire_core(settings, around, stores, engine, kite, background, clock)
+        try:
+            gateway = await _with_subjects(core)
+            # Each subject has now said which tables it follows.
+            await stores.directory.refresh()
+        except Unavailable as failure:
+            raise CannotStart(f"Cannot read {failure.part}: {failure.detail}.") from None
+        yield gateway
+
+
+async def _with_subjects(core: Core) -> Gateway:
+    proof, approvals = await wire_proof(core), await wire_approvals(core)
+    return Gateway(
+        **vars(core),
+        search=await wire_search(core),
+        proof=proof,
+        replay=await wire_replay(core),
+        backup=await wire_backup(core, proof),
+        staff=await wire_staff(core),
+        keys=await wire_keys(core),
+        clients=await wire_clients(core),
+        approvals=approvals,
+        alerts=await wire_alerts(core, proof, approvals),
+    )
