@@ -20,7 +20,7 @@ def test_one_broker_writer_is_made_and_only_the_order_path_gets_it():
     [(file, making)] = uses(lambda node: is_call_to(node, "KiteWriter"))
     [(_, path)] = uses(lambda node: is_call_to(node, "OrderPath"))
 
-    assert file == "core.py"
+    assert file == "wiring/core.py"
     assert ast.unparse(making) in map(ast.unparse, path.args)
 
 
