@@ -27,14 +27,22 @@ class Vault:
     def derive(self, purpose: str) -> bytes:
         return hmac.digest(self._secret, purpose.encode(), "sha256")
 
-    def seal(self, login: Login) -> str:
-        return self._fernet.encrypt(msgspec.json.encode(login)).decode()
+    def seal_bytes(self, secret: bytes) -> str:
+        """Keep the result in a text column declared with `info={"sealed": True}`, so that rotation finds it."""
+        return self._fernet.encrypt(secret).decode()
 
-    def unseal(self, sealed: str) -> Login | None:
+    def unseal_bytes(self, sealed: str) -> bytes | None:
         try:
-            return msgspec.json.decode(self._fernet.decrypt(sealed), type=Login)
+            return self._fernet.decrypt(sealed)
         except InvalidToken:
             return None
+
+    def seal(self, login: Login) -> str:
+        return self.seal_bytes(msgspec.json.encode(login))
+
+    def unseal(self, sealed: str) -> Login | None:
+        opened = self.unseal_bytes(sealed)
+        return None if opened is None else msgspec.json.decode(opened, type=Login)
 
 
 def secret_kept_in(folder: DataFolder) -> str:
