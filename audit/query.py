@@ -13,6 +13,13 @@ from audit.writer import Mark
 
 SCAN_ROWS = 10_000
 
+_ANY_OF = {
+    "kinds": "has({kinds:Array(String)}, kind)",
+    "refs": "hasAny(refs, {refs:Array(String)})",
+    "order_ids": "order_id IN {order_ids:Array(String)}",
+    "decision_ids": "decision_id IN {decision_ids:Array(String)}",
+}
+
 
 class Cursor(NamedTuple):
     """A record's place in the table's order."""
@@ -30,7 +37,9 @@ class _Place(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Filter:
-    kinds: Sequence[str]
+    """A record must meet every part that is not None. A sequence is met by any of its values."""
+
+    kinds: Sequence[str] | None
     client_id: str | None = None
     order_id: str | None = None
     decision_id: str | None = None
@@ -40,6 +49,14 @@ class Filter:
     since: datetime | None = None
     before: datetime | None = None
     without_denials: bool = False
+    # An idempotency key or a trade number is unique only within a client and a few days.
+    refs: Sequence[str] | None = None
+    order_ids: Sequence[str] | None = None
+    decision_ids: Sequence[str] | None = None
+    algo_id: str | None = None
+    strategy_id: str | None = None
+    # The API key, or the person, that made the request.
+    key_id: str | None = None
 
 
 class JournalReader:
@@ -102,12 +119,19 @@ class JournalReader:
 
 
 def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
-    conditions = ["has({kinds:Array(String)}, kind)"]
-    parameters: dict[str, object] = {"kinds": list(wanted.kinds)}
-    for column in ("client_id", "order_id", "decision_id", "symbol", "verdict"):
+    conditions = ["true"]
+    parameters: dict[str, object] = {}
+    for column in ("client_id", "order_id", "decision_id", "symbol", "verdict", "algo_id", "strategy_id"):
         if (value := getattr(wanted, column)) is not None:
             conditions.append(f"{column} = {{{column}:String}}")
             parameters[column] = value
+    for name, condition in _ANY_OF.items():
+        if (values := getattr(wanted, name)) is not None:
+            conditions.append(condition)
+            parameters[name] = list(values)
+    if wanted.key_id is not None:
+        conditions.append("JSONExtractString(body, 'data', 'origin', 'caller', 'key_id') = {key_id:String}")
+        parameters["key_id"] = wanted.key_id
     if wanted.code is not None:
         conditions.append("has(codes, {code:String})")
         parameters["code"] = wanted.code

@@ -54,12 +54,22 @@ async def test_a_span_takes_in_its_start_and_leaves_out_its_end(rig):
 
 
 async def test_awkward_text_is_stored_and_matched_as_text(rig):
-    await store(rig.writer(), [note(text, symbol=text, codes=[text]) for text in AWKWARD])
+    await store(rig.writer(), [note(text, symbol=text, codes=[text], refs=[text]) for text in AWKWARD])
 
     assert rig.verified_data() == AWKWARD
     for text in AWKWARD:
         assert await paged(rig.reader, Filter(["note"], symbol=text), 99) == [text]
         assert await paged(rig.reader, Filter(["note"], code=text), 99) == [text]
+        assert await paged(rig.reader, Filter(None, refs=[text]), 99) == [text]
+
+
+async def test_a_list_matches_any_of_its_values_and_an_empty_one_nothing(rig):
+    entries = [note(name, order_id=name, decision_id=name, refs=["shared", name]) for name in "abc"]
+    await store(rig.writer(), entries)
+
+    for part in ("refs", "order_ids", "decision_ids"):
+        assert await paged(rig.reader, Filter(None, **{part: ["a", "c", "z"]}), 9) == ["c", "a"]
+        assert await paged(rig.reader, Filter(None, **{part: []}), 9) == []
 
 
 @pytest.mark.parametrize(
