@@ -1,0 +1,1 @@
+"""How much more a client may do, worked out without reserving anything."""

@@ -1,0 +1,1 @@
+"""The Model Context Protocol: its tools, its server, and a bridge from standard input."""
