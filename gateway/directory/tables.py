@@ -56,6 +56,8 @@ limits = Table(
     Column("layer", Text, primary_key=True),
     Column("subject", Text, primary_key=True),
     required("limits", JSONB),
+    # Values that stand over those until a time.
+    Column("temporary", JSONB, nullable=False, server_default="[]"),
 )
 algos = Table(
     "algos",
