@@ -17,6 +17,11 @@ ORDER_UPDATE = "order_update"
 ACCOUNT_UPDATE = "account_update"
 KILL_ENGAGED = "kill_engaged"
 REBUILD_STARTED = "rebuild_started"
+APPROVAL_GRANTED = "approval_granted"
+APPROVAL_REFUSED = "approval_refused"
+APPROVAL_EXPIRED = "approval_expired"
+APPROVAL_WITHDRAWN = "approval_withdrawn"
+MANDATE_CHANGED = "mandate_changed"
 
 NULL = Raw(b"null")
 
@@ -36,6 +41,12 @@ class Unparsed(Struct):
     sha256: str
 
 
+class Approval(Struct, frozen=True):
+    id: str
+    by: str
+    at_ms: int
+
+
 class DecisionData(Struct, omit_defaults=True):
     origin: Origin
     idempotency_key: str
@@ -53,6 +64,11 @@ class DecisionData(Struct, omit_defaults=True):
     fingerprint: str | None = None
     instruction: Instruction | None = None
     row: Order | None = None
+    # In a hold.
+    approval_id: str | None = None
+    expires_at_ms: int | None = None
+    # In the decision that follows an approval.
+    approval: Approval | None = None
 
 
 class OutcomeData(Struct, omit_defaults=True):

@@ -2,11 +2,26 @@
 
 from msgspec import Struct
 
-from brokers.model import Instruction, Op
+from brokers.model import Instruction, Op, Ticket
 from brokers.money import Money
 from gateway.policy.reasons import Reason
 
 KEY_LIFE_MS = 7 * 24 * 60 * 60 * 1000
+
+
+class Hold(Struct, frozen=True, array_like=True, gc=False):
+    """Binds a key to a held request. If that is approved and sent, the key gets a claim as well."""
+
+    approval_id: str
+    client_id: str
+    key_digest: str
+    fingerprint: str
+    op: Op
+    order_id: str
+    # For a modify, the whole order as it would become.
+    ticket: Ticket
+    at_market: bool
+    at_ms: int
 
 
 class Claim(Struct, frozen=True, array_like=True, gc=False):

@@ -13,14 +13,20 @@ from gateway.policy.pack import Pack
 from gateway.policy.reasons import Reason
 from gateway.refusals import HTTP_STATUS
 
-Status: TypeAlias = Literal["submitted", "unknown", "in_progress", "denied", "rejected"]
+Status: TypeAlias = Literal["submitted", "unknown", "awaiting_approval", "in_progress", "denied", "rejected"]
 
 RATE_EXCEEDED = "RATE_EXCEEDED"
 INSUFFICIENT_MARGIN = "INSUFFICIENT_MARGIN"
 
 _NOTHING_TO_JUDGE = frozenset({"ORDER_NOT_FOUND", "INSTRUMENT_UNKNOWN"})
 _ABOUT_THE_CALLER = frozenset({"KILL_SWITCH", "CLIENT_INACTIVE", "BROKER_SESSION_EXPIRED", RATE_EXCEEDED})
-_HTTP: dict[Status, int] = {"submitted": 201, "unknown": 202, "in_progress": 202, "rejected": 424}
+_HTTP: dict[Status, int] = {
+    "submitted": 201,
+    "unknown": 202,
+    "awaiting_approval": 202,
+    "in_progress": 202,
+    "rejected": 424,
+}
 _FIRST_THAT_APPLIES = (401, 404, 422, 409, 503, 403, 429)
 _REMEDIES = {
     "UNKNOWN_OUTCOME": "Do not send it again under a new key. Follow it at GET /v1/orders/{order_id}.",
@@ -42,6 +48,7 @@ class Answer(Struct):
     policy_revision: str | None = None
     reasons: Sequence[Reason] = ()
     warnings: Sequence[Reason] = ()
+    approval_id: str | None = None
 
 
 def http_status(answer: Answer, pack: Pack) -> int:

@@ -1,6 +1,6 @@
 """An engine's answer, believed only if it is complete and agrees with itself."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -18,6 +18,12 @@ class Verdict(msgspec.Struct, frozen=True):
     skipped: list[str]
     # From controls that passed but have something to say. A denial can have them too.
     warnings: tuple[Reason, ...] = ()
+    # Only a person's approval is wanting, and `reasons` says why. `allow` is then false.
+    hold: bool = False
+
+    @property
+    def word(self) -> Literal["allow", "deny", "hold"]:
+        return "allow" if self.allow else "hold" if self.hold else "deny"
 
 
 class Decision(msgspec.Struct, forbid_unknown_fields=True):

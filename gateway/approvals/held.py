@@ -1,0 +1,97 @@
+"""A request that waits for a person, and what has become of it.
+
+waiting  -> approved | refused | expired | withdrawn
+approved -> sent | denied | expired | withdrawn
+"""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Raw, Struct
+
+from brokers.money import Money
+from gateway.journal.records import Approval, Origin
+from gateway.live.claims import Hold
+from gateway.money import format_rupees
+from gateway.policy.reasons import Reason
+
+ApprovalState: TypeAlias = Literal["waiting", "approved", "sent", "denied", "refused", "expired", "withdrawn"]
+
+
+class Event(Struct, frozen=True):
+    """A change of state, as the journal is to have it."""
+
+    kind: str
+    origin: Origin
+    reason: str
+
+
+class HeldOrder(Struct, frozen=True):
+    hold: Hold
+    origin: Origin
+    idempotency_key: str
+    # The whole request, with its provenance.
+    sir: Raw
+    decision_id: str
+    policy_revision: str
+    algo_id: str
+    value: Money
+    last_price: Money
+    # The terms that a modify would replace.
+    terms_before: tuple[int, Money, Money] | None
+    why_held: tuple[Reason, ...]
+    warnings: tuple[Reason, ...]
+    expires_at_ms: int
+    # When any process should next look at it. None once nothing is left to do.
+    due_ms: int | None
+    state: ApprovalState = "waiting"
+    approval: Approval | None = None
+    # Why it was not sent, or has not been so far.
+    reasons: tuple[Reason, ...] = ()
+    unrecorded: tuple[Event, ...] = ()
+    version: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.hold.approval_id
+
+    @property
+    def client_id(self) -> str:
+        return self.hold.client_id
+
+    @property
+    def order_id(self) -> str:
+        return self.hold.order_id
+
+    @property
+    def held_at_ms(self) -> int:
+        return self.hold.at_ms
+
+    @property
+    def summary(self) -> str:
+        """One sentence, made only from what would be sent."""
+        ticket = self.hold.ticket
+        what = f"{ticket.symbol} on {ticket.exchange} ({_PRODUCTS.get(ticket.product, ticket.product)})"
+        terms = self._terms_in_words(ticket.terms, what)
+        if self.terms_before:
+            before = self._terms_in_words(self.terms_before, ticket.symbol)
+            terms = f"change the order to {before}, so as to {terms}"
+        notes = [note for applies, note in self._notes() if applies]
+        return f"{terms[0].upper()}{', '.join([terms[1:], *notes])}, worth {format_rupees(self.value)}."
+
+    def _terms_in_words(self, terms: tuple[int, Money, Money], what: str) -> str:
+        quantity, price, trigger_price = terms
+        side = self.hold.ticket.side
+        limit = f"{format_rupees(price)} or {'less' if side == 'BUY' else 'more'}"
+        at = f"the market (about {limit})" if self.hold.at_market else limit
+        once = f" once the price reaches {format_rupees(trigger_price)}" if trigger_price else ""
+        return f"{side.lower()} {quantity} {what} at {at}{once}"
+
+    def _notes(self) -> list[tuple[bool, str]]:
+        ticket = self.hold.ticket
+        return [
+            (ticket.validity == "IOC", "at once or not at all"),
+            (ticket.variety == "amo", "in the next session"),
+        ]
+
+
+_PRODUCTS = {"MIS": "intraday", "CNC": "delivery", "NRML": "carried overnight"}
