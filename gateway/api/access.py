@@ -1,19 +1,31 @@
-"""Who may call a route. Each route's signature says so with one of these types."""
+"""Who may call a route, and what body it takes. Each route declares both with what is here."""
 
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
-from gateway.directory.people import Role
+from gateway.directory.people import Caller, Role
 from gateway.journal.records import Origin
-from gateway.refusals import MALFORMED, NOT_FOUND, ROLE_NOT_PERMITTED, Refused
+from gateway.refusals import MALFORMED, NOT_FOUND, ROLE_NOT_PERMITTED, UNAUTHENTICATED, Refused
 from gateway.wiring import Gateway
 
 # The front has checked the token already. This puts the scheme into OpenAPI.
 _BEARER = HTTPBearer(auto_error=False)
+
+NO_VALID_TOKEN = UNAUTHENTICATED.because("The bearer token is missing or not known.")
+BODY_LIMIT_FIELD = "x-body-bytes-max"
+FILE_TYPE = "application/octet-stream"
+# As a route's `openapi_extra`: the front leaves the body unread, for the route to stream and to bound.
+FILE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": {FILE_TYPE: {}}}}
+
+
+def body_up_to(bytes_max: int) -> dict[str, Any]:
+    """As a route's `openapi_extra`: callers whom it admits may send this much JSON."""
+    return {BODY_LIMIT_FIELD: bytes_max}
 
 
 class ClosedQuery(BaseModel):
@@ -32,26 +44,52 @@ async def _gateway(request: Request) -> Gateway:
     return gateway
 
 
-def _holding(
-    *roles: Role, bound: bool = False, even_if_stale: bool = False
-) -> Callable[..., Awaitable[Origin]]:
-    async def origin_of(request: Request, _: Annotated[object, Depends(_BEARER)]) -> Origin:
-        origin: Origin = request.scope["origin"]
-        if origin.caller.role not in roles:
-            message = f"This needs the role {' or '.join(roles)}."
-            raise Refused(ROLE_NOT_PERMITTED.because(message, origin.caller.role))
-        if origin.caller.client_id and not bound:
-            raise Refused(
-                ROLE_NOT_PERMITTED.because("This needs a view of the whole firm.", origin.caller.role)
-            )
-        if not even_if_stale:
-            (await _gateway(request)).directory.require_fresh()
-        return origin
+class Visitor(NamedTuple):
+    """Whoever calls an open route."""
 
-    return origin_of
+    address: str
+    trace_id: str
+
+
+async def visitor_of(request: Request) -> Visitor:
+    return Visitor(request.scope["client"][0], request.scope["trace_id"])
+
+
+@dataclass(frozen=True)
+class Permission:
+    roles: tuple[Role, ...]
+    # Whether it admits callers who are bound to one client.
+    bound: bool = False
+    even_if_stale: bool = False
+
+    async def __call__(self, request: Request, _: Annotated[object, Depends(_BEARER)]) -> Origin:
+        origin: Origin | None = request.scope["origin"]
+        if origin is None:
+            raise Refused(NO_VALID_TOKEN)
+        caller = self.admit(origin.caller)
+        if not self.even_if_stale:
+            (await _gateway(request)).directory.require_fresh()
+        return replace(origin, caller=caller)
+
+    def admit(self, caller: Caller) -> Caller:
+        """The caller, in the first of their roles that this admits."""
+        held = (caller.role, *caller.also)
+        role = next((each for each in held if each in self.roles), None)
+        if role is None:
+            message = f"This needs the role {' or '.join(self.roles)}."
+            raise Refused(ROLE_NOT_PERMITTED.because(message, caller.role))
+        if caller.client_id and not self.bound:
+            raise Refused(ROLE_NOT_PERMITTED.because("This needs a view of the whole firm.", caller.role))
+        return replace(caller, role=role, also=tuple(each for each in held if each != role))
+
+
+def _holding(*roles: Role, bound: bool = False, even_if_stale: bool = False) -> Permission:
+    return Permission(roles, bound, even_if_stale)
 
 
 Parts = Annotated[Gateway, Depends(_gateway)]
+# Needs no token. Unless the route takes a JSON model, its body comes as it was sent, such as a form.
+Open = Annotated[Visitor, Depends(visitor_of)]
 _STAFF: tuple[Role, ...] = ("viewer", "compliance", "risk", "admin")
 # These admit callers who are bound to one client, so their routes must use `client_in_view`.
 Anyone = Annotated[Origin, Depends(_holding("agent", "trader", *_STAFF, bound=True))]

@@ -38,7 +38,7 @@ class OrderEvents:
         gateway, polls = self._gateway, 0
         _open_streams[self._book.client_id] += 1
         try:
-            while not gateway.stopping.is_set() and gateway.keyring.caller_for(self._token):
+            while not gateway.stopping.is_set() and gateway.staff.callers.caller_for(self._token):
                 if polls % KEEP_ALIVE_EVERY == 0:
                     yield ": alive\n\n"
                 if polls % READ_EVERY == 0:

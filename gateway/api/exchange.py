@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 from audit.record import without_tokens
 from gateway.ids import new_id
 from gateway.refusals import MALFORMED, Refused
+from gateway.staff.proxies import Proxies
 
 BODY_SECONDS_MAX = 10
 
@@ -30,10 +31,23 @@ class Exchange:
         self.trace_id = new_id()
         self.address: str = scope["client"][0] if scope.get("client") else ""
 
+    def believe(self, proxies: Proxies) -> None:
+        """Only for a connection that comes from one of them."""
+        self.address = proxies.sender(self.address, self.lines(b"x-forwarded-for"))
+        if self.header(b"x-forwarded-proto") == b"https":
+            self.scope["scheme"] = "https"
+
     def header(self, name: bytes) -> bytes | None:
         """None if it is absent, or given twice."""
-        values: list[bytes] = [value for key, value in self.scope["headers"] if key == name]
+        values = self.lines(name)
         return values[0] if len(values) == 1 else None
+
+    def lines(self, name: bytes) -> list[bytes]:
+        return [value for key, value in self.scope["headers"] if key == name]
+
+    def bearer_token(self) -> bytes:
+        scheme, _, token = (self.header(b"authorization") or b"").partition(b" ")
+        return token.strip() if scheme.lower() == b"bearer" else b""
 
     async def body(self, bytes_max: int) -> bytes:
         """Stops reading just past the limit, which is enough for the parser to refuse it."""

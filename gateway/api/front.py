@@ -8,7 +8,9 @@ import structlog
 from starlette.types import Message, Receive, Scope, Send
 
 from audit.record import without_tokens
+from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.app import build_app
+from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange, Header
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
@@ -19,21 +21,15 @@ from gateway.refusals import (
     INTERNAL_ERROR,
     MALFORMED,
     ROLE_NOT_PERMITTED,
-    UNAUTHENTICATED,
     Refused,
     unavailable,
 )
 from gateway.sir.parse import parse_sir
+from gateway.staff.proxies import Proxies
 from gateway.strict_json import BODY_BYTES_MAX, read_json
 from gateway.wiring import Gateway
 
-OPEN_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json", "/v1/schema/sir"})
-
-UPLOAD_PATHS = frozenset({"/v1/reference", "/v1/client-imports"})
-
-_LARGE_BODIES = dict.fromkeys(("/v1/policy", "/v1/policy/replays", "/v1/policy/shadow"), 2 * 1024 * 1024)
 _KEY = re.compile(rb"[ -~]{1,255}")
-_NO_VALID_TOKEN = UNAUTHENTICATED.because("The bearer token is missing or not known.")
 _CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
 _EXTRA_HEADERS: dict[int, list[Header]] = {
     401: [(b"www-authenticate", b"Bearer")],
@@ -46,6 +42,10 @@ class Front:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._app = build_app(gateway)
+        self._declarations = Declarations(self._app)
+        self._callers = gateway.staff.callers
+        networks = gateway.settings.trusted_proxies
+        self._proxies = Proxies(networks) if networks else None
         self._log = structlog.get_logger().bind()
         self._anonymous = 0
         gateway.background.every(10, self._log_anonymous)
@@ -53,26 +53,19 @@ class Front:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange, origin = Exchange(scope, receive, send), None
         try:
-            if scope["path"] in OPEN_PATHS or scope["path"].startswith(("/oauth/", "/.well-known/")):
-                await self._pass_on(exchange, None, await exchange.body(BODY_BYTES_MAX))
-            elif (origin := self._authenticate(exchange)) is None:
+            if self._proxies and self._proxies.include(exchange.address):
+                exchange.believe(self._proxies)
+            is_order = scope["path"] == "/v1/orders" and scope["method"] == "POST"
+            route = None if is_order else self._declarations.find(scope["method"], scope["path"])
+            if route and route.is_open:
+                await self._serve_open(exchange, route)
+            elif (origin := await self._authenticate(exchange)) is None:
                 self._anonymous += 1
-                await self._refuse(exchange, None, _NO_VALID_TOKEN)
-            elif scope["path"] == "/v1/orders" and scope["method"] == "POST":
-                await self._take_order(exchange, origin)
+                await self._refuse(exchange, None, NO_VALID_TOKEN)
+            elif route:
+                await self._serve(exchange, route, origin)
             else:
-                # A file is left for its route to stream, once that has checked the caller's role.
-                bytes_max = (
-                    BODY_BYTES_MAX
-                    if origin.caller.role not in ("risk", "compliance")
-                    else _LARGE_BODIES.get(scope["path"], BODY_BYTES_MAX)
-                )
-                if body := None if scope["path"] in UPLOAD_PATHS else await self._body(exchange, bytes_max):
-                    read_json(body, bytes_max)
-                # The framework would keep the last value, and answer another question than the one asked.
-                if name := exchange.repeated_parameter():
-                    raise Refused(MALFORMED.because(f"`{name[:64]}` is given more than once.", name[:64]))
-                await self._pass_on(exchange, origin, body)
+                await self._take_order(exchange, origin)
         except CallerLeft:
             pass
         except Refused as refusal:
@@ -84,17 +77,33 @@ class Front:
             with suppress(RuntimeError):
                 await self._refuse(exchange, origin, _CRASHED)
 
-    def _authenticate(self, exchange: Exchange) -> Origin | None:
-        scheme, _, token = (exchange.header(b"authorization") or b"").partition(b" ")
-        caller = self._gateway.keyring.caller_for(token.strip()) if scheme.lower() == b"bearer" else None
+    async def _authenticate(self, exchange: Exchange) -> Origin | None:
+        caller = await self._callers.find(exchange.bearer_token())
         return Origin(caller, exchange.address, exchange.trace_id) if caller else None
 
     async def _body(self, exchange: Exchange, bytes_max: int = BODY_BYTES_MAX) -> bytes:
         """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
         body = await exchange.body(bytes_max)
-        if self._authenticate(exchange) is None:
-            raise Refused(_NO_VALID_TOKEN)
+        if self._callers.caller_for(exchange.bearer_token()) is None:
+            raise Refused(NO_VALID_TOKEN)
         return body
+
+    async def _serve_open(self, exchange: Exchange, route: Declaration) -> None:
+        body = await exchange.body(route.bytes_max)
+        if len(body) > route.bytes_max or (body and route.takes_json):
+            read_json(body, route.bytes_max)
+        await self._pass_on(exchange, None, body, as_json=route.takes_json)
+
+    async def _serve(self, exchange: Exchange, route: Declaration, origin: Origin) -> None:
+        # Before the body, so that only those who may call a route can make it read a large one.
+        if route.permission:
+            route.permission.admit(origin.caller)
+        if body := None if route.takes_file else await self._body(exchange, route.bytes_max):
+            read_json(body, route.bytes_max)
+        # The framework would keep the last value, and answer another question than the one asked.
+        if name := exchange.repeated_parameter():
+            raise Refused(MALFORMED.because(f"`{name[:64]}` is given more than once.", name[:64]))
+        await self._pass_on(exchange, origin, body, as_json=True)
 
     async def _take_order(self, exchange: Exchange, origin: Origin) -> None:
         """Served here because a framework's routing and injection would cost as much as the decision."""
@@ -103,7 +112,7 @@ class Front:
         key, body = exchange.header(b"idempotency-key") or b"", b""
         try:
             body = await self._body(exchange)
-            if client_id is None:
+            if origin.caller.role != "agent" or client_id is None:
                 raise Refused(
                     ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", origin.caller.role)
                 )
@@ -132,7 +141,9 @@ class Front:
             took_ms=round((time.perf_counter() - started) * 1000, 1),
         )
 
-    async def _pass_on(self, exchange: Exchange, origin: Origin | None, body: bytes | None) -> None:
+    async def _pass_on(
+        self, exchange: Exchange, origin: Origin | None, body: bytes | None, *, as_json: bool
+    ) -> None:
         unread = [] if body is None else [{"type": "http.request", "body": body, "more_body": False}]
         has_raised = False
 
@@ -150,16 +161,12 @@ class Front:
                 self._log_request(exchange, origin, message["status"])
             await exchange.send(message)
 
-        # Every body is JSON, whatever a plain `curl -d` calls it.
-        headers = [header for header in exchange.scope["headers"] if header[0] != b"content-type"]
-        scope = {
-            **exchange.scope,
-            "headers": [*headers, (b"content-type", b"application/json")],
-            "origin": origin,
-            "trace_id": exchange.trace_id,
-        }
-        if scope["path"].startswith("/oauth/"):
-            scope["headers"] = exchange.scope["headers"]
+        known = {"origin": origin, "trace_id": exchange.trace_id, "client": (exchange.address, 0)}
+        scope = {**exchange.scope, **known}
+        if as_json:
+            # Whatever a plain `curl -d` calls it.
+            headers = [header for header in scope["headers"] if header[0] != b"content-type"]
+            scope["headers"] = [*headers, (b"content-type", b"application/json")]
         await self._app(scope, receive, send)
 
     async def _refuse(self, exchange: Exchange, origin: Origin | None, *reasons: Reason) -> None:

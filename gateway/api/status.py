@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from gateway.api.access import Parts
+from gateway.api.access import Open, Parts
 from gateway.readiness import warnings_for
 from gateway.sir.schema import sir_schema
 
@@ -20,13 +20,13 @@ class Readiness(BaseModel):
 
 
 @router.get("/healthz")
-async def health() -> dict[str, str]:
+async def health(_: Open) -> dict[str, str]:
     """The process is alive, and can take a kill."""
     return {"status": "ok"}
 
 
 @router.get("/readyz", responses={503: {"model": Readiness}})
-async def readiness(gateway: Parts, response: Response) -> Readiness:
+async def readiness(gateway: Parts, _: Open, response: Response) -> Readiness:
     """Whether a new order could pass now. Each part is `ok`, or says what is wrong."""
     problems = gateway.health.problems()
     response.status_code = 503 if problems else 200
@@ -38,6 +38,6 @@ async def readiness(gateway: Parts, response: Response) -> Readiness:
 
 
 @router.get("/v1/schema/sir")
-async def schema() -> dict[str, Any]:
+async def schema(_: Open) -> dict[str, Any]:
     """The JSON Schema of an order, for constrained decoding."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **sir_schema()}

@@ -15,10 +15,19 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     # An API key's ID, or `person:NAME` for someone who has signed in.
     key_id: str
     role: Role
-    # The one client that this caller may see. An agent and a trader always have one, and a viewer may.
+    # The one client that this caller may see. An agent and an account's own trader have one, and a viewer may.
     client_id: str | None = None
     # Who signed in. Empty for a key, which therefore never counts as a person's consent.
     person: str = ""
+    # A person's other roles. On a route, `role` is the one that admitted them.
+    also: tuple[Role, ...] = ()
+
+    def holds(self, role: Role) -> bool:
+        return role == self.role or role in self.also
+
+    def owns(self, client_id: str) -> bool:
+        """Whether this is the account's owner. A single-user install's admin owns every account."""
+        return self.holds("trader") and self.client_id in (None, client_id)
 
 
 class Client(Struct, frozen=True):

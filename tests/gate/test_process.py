@@ -94,7 +94,17 @@ async def test_the_demos_file_is_private_and_has_the_promised_shape(served, call
 
     assert stat.S_IMODE((served.data_dir / "demo.json").stat().st_mode) == 0o600
     assert set(facts) == {"url", "broker_url", "tokens", "clients", "pids"}
-    assert set(facts["tokens"]) == {"agent", "agent2", "risk", "compliance"}
+    assert set(facts["tokens"]) == {
+        "agent",
+        "agent2",
+        "trader",
+        "trader2",
+        "viewer",
+        "compliance",
+        "risk",
+        "risk2",
+        "admin",
+    }
     assert facts["clients"] == {"agent": "DEMO1", "agent2": "DEMO2"}
     assert set(facts["pids"]) == {"gateway", "broker", "redis", "postgres", "opa"}
     assert set(facts["pids"].values()) == {served.process.pid} | {
@@ -152,7 +162,7 @@ async def test_without_demo_it_serves_but_is_not_ready_and_its_data_is_no_demos(
     with running(tmp_path / "d", "up", **no_broker) as (process, output):
         reply = await Calls(http, await listening(output)).call(None, "GET", "/readyz")
         assert (reply.http, reply.body["ready"]) == (503, False)
-        assert reply.body["parts"]["set-up"] == "there are no clients, no API keys, no instruments"
+        assert reply.body["parts"]["set-up"] == "there are no clients, no instruments"
         assert not (tmp_path / "d" / "demo.json").exists()
 
     assert process.returncode == 0
