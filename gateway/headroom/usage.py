@@ -1,9 +1,11 @@
 """How much of each running limit a client has used. It informs people and agents, and decides nothing."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gateway.live.books import LiveBook
-from gateway.wiring.core import Core
+
+if TYPE_CHECKING:
+    from gateway.wiring.core import Core
 
 
 class Usage(NamedTuple):
@@ -19,7 +21,7 @@ class Usage(NamedTuple):
         return None if self.used is None else max(self.limit - self.used, 0)
 
 
-def usage_of(core: Core, book: LiveBook) -> list[Usage]:
+def usage_of(core: "Core", book: LiveBook) -> list[Usage]:
     """A limit that no one has set is left out."""
     limits, valuation = core.directory.limits_of(book.client_id), book.valued(core.marks)
     total = valuation.total

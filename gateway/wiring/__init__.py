@@ -10,6 +10,7 @@ from gateway.background import Background
 from gateway.clock import Clock
 from gateway.errors import CannotStart, Unavailable
 from gateway.settings import Settings
+from gateway.wiring.agent import AgentParts, wire_agent
 from gateway.wiring.alerts import AlertsParts, wire_alerts
 from gateway.wiring.approvals import ApprovalsParts, wire_approvals
 from gateway.wiring.backup import BackupParts, wire_backup
@@ -38,6 +39,7 @@ class Gateway(Core):
     clients: ClientsParts
     approvals: ApprovalsParts
     alerts: AlertsParts
+    agent: AgentParts
 
 
 @asynccontextmanager
@@ -80,4 +82,5 @@ async def _with_subjects(core: Core) -> Gateway:
         clients=await wire_clients(core),
         approvals=approvals,
         alerts=await wire_alerts(core, proof, approvals),
+        agent=wire_agent(core),
     )

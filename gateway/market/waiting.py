@@ -1,0 +1,27 @@
+"""Gives stale quotes a moment to be read."""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import suppress
+
+from brokers.model import InstrumentKey
+from gateway.clock import Clock
+from gateway.market.quotes import Quotes
+
+POLL_SECONDS = 0.02
+
+
+async def until_quoted(
+    quotes: Quotes, keys: Collection[InstrumentKey], clock: Clock, age_ms_max: int, seconds: float
+) -> None:
+    def is_stale(key: InstrumentKey) -> bool:
+        tick = quotes.ticks.get(key)
+        return tick is None or clock.now_ms() - tick.received_ms > age_ms_max * 0.9
+
+    quotes.wanted.update(keys)
+    if any(map(is_stale, keys)):
+        quotes.urgent.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while any(map(is_stale, keys)):
+                    await asyncio.sleep(POLL_SECONDS)

@@ -1,0 +1,156 @@
+"""The tools that an agent gets. None approves, lifts a kill or changes a limit."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import msgspec
+from pydantic import BaseModel, Field
+
+from gateway.api import agent, orders
+from gateway.api.access import ClosedQuery, client_in_view
+from gateway.client.pehra import sir_of
+from gateway.ids import new_id
+from gateway.journal.records import Origin
+from gateway.mcp.terms import KEY
+from gateway.pipeline.proposal import Proposal
+from gateway.refusals import MALFORMED, Refused
+from gateway.sir.parse import parse_sir
+from gateway.sir.types import CancelOrder, ModifyOrder, OrderId, PlaceOrder, Sir
+from gateway.wiring import Gateway
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+_KEY_SCHEMA = {
+    "type": "string",
+    "description": "Optional. A repeat with the same key gives the first answer, and never a second order.",
+}
+
+
+class Call(NamedTuple):
+    gateway: Gateway
+    origin: Origin
+    arguments: dict[str, Any]
+
+    @property
+    def client_id(self) -> str:
+        return client_in_view(self.gateway, self.origin, None)
+
+
+class Tool(NamedTuple):
+    description: str
+    schema: dict[str, Any]
+    run: Callable[[Call], Awaitable[object]]
+
+
+class _OneOrder(ClosedQuery):
+    order_id: OrderId
+
+
+class _AnyId(ClosedQuery):
+    id: Annotated[
+        str, Field(max_length=255, description="An order, decision, trace, broker or trade number.")
+    ]
+
+
+class _Instruments(ClosedQuery):
+    instruments: Annotated[
+        list[str], Field(min_length=1, description="Each is EXCHANGE:SYMBOL, such as NSE:INFY.")
+    ]
+
+
+def _sending(op: str, shape: type[Sir], description: str) -> Tool:
+    async def run(call: Call) -> object:
+        path, terms = call.gateway.path, dict(call.arguments)
+        key = terms.pop(KEY, None) or new_id()
+        body = _encode(sir_of(op, terms))
+        try:
+            if not (isinstance(key, str) and key.isascii() and key.isprintable() and len(key) <= 255):
+                key = ""
+                raise Refused(
+                    MALFORMED.because(f"`{KEY}` should be up to 255 printable ASCII characters.", KEY)
+                )
+            proposal = Proposal.of(call.origin, call.client_id, parse_sir(body), key, over_mcp=True)
+        except Refused as refusal:
+            return await path.recorder.deny_unparsed(call.origin, key, body, refusal.reasons)
+        return {**msgspec.to_builtins(await path.submit(proposal)), KEY: key}
+
+    schema = _flat_schema(shape)
+    schema["properties"][KEY] = _KEY_SCHEMA
+    return Tool(description, schema, run)
+
+
+async def _check(call: Call) -> object:
+    sir = parse_sir(_encode(sir_of("PLACE_ORDER", call.arguments)))
+    return await call.gateway.agent.checker.check(
+        Proposal.of(call.origin, call.client_id, sir, over_mcp=True)
+    )
+
+
+def _reading(
+    shape: type[Arguments], read: Callable[[Gateway, Origin, Arguments], Awaitable[object]], description: str
+) -> Tool:
+    """`read` is the route's own handler, so the two can never answer differently."""
+    schema = shape.model_json_schema()
+    schema["properties"].pop("client_id", None)
+    schema.pop("description", None)
+    return Tool(description, schema, lambda call: read(call.gateway, call.origin, shape(**call.arguments)))
+
+
+def _flat_schema(shape: type[Sir]) -> dict[str, Any]:
+    """With `args` spread out and no references, which models and their hosts follow best."""
+    envelope = shape.model_json_schema()
+    parts, outside = envelope["$defs"], envelope["properties"]
+    args = parts[outside.pop("args")["$ref"].rpartition("/")[2]]
+    del outside["op"]
+    properties = args["properties"] | outside | {"provenance": parts["Provenance"]}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": args["required"],
+        "additionalProperties": False,
+    }
+
+
+TOOLS: dict[str, Tool] = {
+    "place_order": _sending(
+        "PLACE_ORDER",
+        PlaceOrder,
+        "Place an order. An identical one within 5 seconds is denied unless intended_duplicate is true. "
+        "Put the user's request in provenance.user_message.",
+    ),
+    "modify_order": _sending(
+        "MODIFY_ORDER", ModifyOrder, "Change a working order's price, or its total quantity."
+    ),
+    "cancel_order": _sending(
+        "CANCEL_ORDER", CancelOrder, "Cancel a working order, or withdraw one that awaits approval."
+    ),
+    "check_order": Tool(
+        "The verdict that place_order would get now, and the largest quantity that would pass. Sends nothing.",
+        _flat_schema(PlaceOrder),
+        _check,
+    ),
+    "get_order": _reading(
+        _OneOrder,
+        lambda gateway, origin, asked: orders.read_order(gateway, origin, asked.order_id),
+        "One order's state and fills.",
+    ),
+    "list_orders": _reading(orders.OrdersQuery, orders.list_orders, "Today's orders, newest first."),
+    "get_positions": _reading(
+        orders.ClientQuery, orders.list_positions, "Positions, with profit and exposure."
+    ),
+    "get_holdings": _reading(orders.ClientQuery, agent.list_holdings, "Shares held for delivery."),
+    "get_funds": _reading(orders.ClientQuery, agent.read_funds, "Free funds at the broker."),
+    "get_quotes": _reading(
+        _Instruments,
+        lambda gateway, origin, asked: agent.list_quotes(
+            gateway, origin, agent.QuotesQuery(instruments=",".join(asked.instruments))
+        ),
+        "Last prices, each with its age, tick, lot and price band.",
+    ),
+    "get_headroom": _reading(
+        orders.ClientQuery, agent.read_headroom, "What is left of each limit, and this key's mandate."
+    ),
+    "search_instruments": _reading(
+        agent.InstrumentsQuery, agent.find_instruments, "Find instruments by parts of their symbols."
+    ),
+}
