@@ -2,13 +2,28 @@
 
 from dataclasses import dataclass
 
+from audit.query import JournalReader
+from audit.store import READER_SETTINGS, Connection
+from gateway.replay.follower import STEP_SECONDS, Follower
+from gateway.replay.replayer import Replayer
+from gateway.replay.shadows import Shadows
+from gateway.replay.shelf import Shelf
 from gateway.wiring.core import Core
 
 
 @dataclass(frozen=True)
 class ReplayParts:
-    pass
+    replayer: Replayer
+    shadows: Shadows
 
 
 async def wire_replay(core: Core) -> ReplayParts:
-    return ReplayParts()
+    def own_connection() -> Connection:
+        return Connection(core.around.clickhouse_url, READER_SETTINGS, 25)
+
+    shelf = Shelf(core.database, core.settings.cache_dir, lambda: core.policy.pack)
+    replaying = own_connection()
+    replayer = Replayer(shelf, core.directory, JournalReader(replaying), core.journal, core.clock)
+    shadows = Shadows(core.registrar, shelf, Follower(shelf, core.directory, core.database, replaying, core.clock))
+    core.background.every(STEP_SECONDS, shadows.follow)
+    return ReplayParts(replayer, shadows)

@@ -1,0 +1,1 @@
+"""Deciding recorded inputs again: under their own policy, under a candidate, or in shadow."""
