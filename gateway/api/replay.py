@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BeforeValidator, Field, model_validator
 
 from audit.query import Filter
-from gateway.api.access import Auditor, Parts, Staff, StatedReason, client_in_view
+from gateway.api.access import Auditor, Parts, Staff, StatedReason, body_up_to, client_in_view
 from gateway.api.moments import end_of, start_of
 from gateway.api.patience import answer_patiently
 from gateway.journal.records import DECISION
@@ -15,6 +15,8 @@ from gateway.replay.candidate import Candidate
 from gateway.rules.algos import Name
 
 router = APIRouter(tags=["replay"])
+
+_WITH_SOURCES = body_up_to(2 * 1024 * 1024)
 
 Since = Annotated[datetime, BeforeValidator(lambda given: start_of(str(given)))]
 Before = Annotated[datetime, BeforeValidator(lambda given: end_of(str(given)))]
@@ -37,7 +39,7 @@ class ShadowAsked(Candidate):
     reason: StatedReason
 
 
-@router.post("/v1/policy/replays")
+@router.post("/v1/policy/replays", openapi_extra=_WITH_SOURCES)
 async def replay(gateway: Parts, origin: Auditor, asked: ReplayAsked | None = None) -> Response:
     """Decide recorded inputs again, under their recorded policy or a candidate. Each is judged alone."""
     asked = asked or ReplayAsked()
@@ -46,7 +48,7 @@ async def replay(gateway: Parts, origin: Auditor, asked: ReplayAsked | None = No
     return await answer_patiently(gateway.replay.replayer.replay(decisions, asked, asked.examples))
 
 
-@router.post("/v1/policy/shadow", status_code=201)
+@router.post("/v1/policy/shadow", status_code=201, openapi_extra=_WITH_SOURCES)
 async def start_shadow(gateway: Parts, origin: Auditor, asked: ShadowAsked) -> dict[str, Any]:
     """Judge every decision from now on under a candidate as well. It cannot affect an order."""
     return await gateway.replay.shadows.start(origin, asked, asked.reason)
@@ -58,6 +60,8 @@ async def read_shadow(gateway: Parts, _: Staff) -> dict[str, Any]:
 
 
 @router.delete("/v1/policy/shadow")
-async def stop_shadow(gateway: Parts, origin: Auditor, reason: Annotated[StatedReason, Query()]) -> dict[str, Any]:
+async def stop_shadow(
+    gateway: Parts, origin: Auditor, reason: Annotated[StatedReason, Query()]
+) -> dict[str, Any]:
     """Its results can be read until the next one starts."""
     return await gateway.replay.shadows.stop(origin, reason)

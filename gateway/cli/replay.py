@@ -17,17 +17,23 @@ from gateway.cli.remote import Remote, fail
 SHADOW = "/v1/policy/shadow"
 
 app = typer.Typer(rich_markup_mode=None)
-shadow = typer.Typer(help="Run a candidate beside the live policy.", no_args_is_help=True, rich_markup_mode=None)
+shadow = typer.Typer(
+    help="Run a candidate beside the live policy.", no_args_is_help=True, rich_markup_mode=None
+)
 app.add_typer(shadow, name="shadow")
 
 Folder = Annotated[Path | None, typer.Argument(help="Try these in place of the firm's own controls.")]
 Current = Annotated[bool, typer.Option("--current", help="Try the pack that is in force now.")]
-Shipped = Annotated[bool, typer.Option("--shipped", help="Try Pehra's own pack, with none of the firm's controls.")]
+Shipped = Annotated[
+    bool, typer.Option("--shipped", help="Try Pehra's own pack, with none of the firm's controls.")
+]
 Revision = Annotated[str | None, typer.Option(help="Try a stored revision.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Try a limit. It may be repeated.")
 ]
-Firm = Annotated[bool, typer.Option("--firm", help="Try the limits for the whole firm, which is the default.")]
+Firm = Annotated[
+    bool, typer.Option("--firm", help="Try the limits for the whole firm, which is the default.")
+]
 Group = Annotated[str | None, typer.Option(help="Try the limits for this group.")]
 
 
@@ -82,7 +88,9 @@ def start_shadow(
     """Judge every decision from now on under a candidate as well."""
     asked = _pack(folder, current, shipped, revision)
     asked |= {"change": _change(changes, firm, group, client), "reason": reason}
-    _say_shadow(Remote(data_dir, "compliance").call("POST", SHADOW, asked, BUILD_SECONDS_MAX), as_json=as_json)
+    _say_shadow(
+        Remote(data_dir, "compliance").call("POST", SHADOW, asked, BUILD_SECONDS_MAX), as_json=as_json
+    )
 
 
 @shadow.command("show")
@@ -111,7 +119,9 @@ def _pack(folder: Path | None, current: bool, shipped: bool, revision: str | Non
         fail(str(error))
 
 
-def _change(changes: list[str] | None, firm: bool, group: str | None, client: str | None) -> dict[str, Any] | None:
+def _change(
+    changes: list[str] | None, firm: bool, group: str | None, client: str | None
+) -> dict[str, Any] | None:
     if firm + bool(group) + bool(client) > bool(changes):
         raise typer.BadParameter("give --set with at most one of --firm, --group and --client")
     if not changes:
@@ -127,11 +137,15 @@ def _say_shadow(results: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         say_json(results)
         return
-    say(f"The shadow is {results['state']}. {results['started_by']} started it at {_ist(results['started_at'])} IST.")
+    say(
+        f"The shadow is {results['state']}. {results['started_by']} started it at {_ist(results['started_at'])} IST."
+    )
     if results["revision"]:
         say(f"Its pack is revision {results['revision']}.")
     if change := results["change"]:
-        limits = " ".join(f"{name}={'' if value is None else value}" for name, value in change["limits"].items())
+        limits = " ".join(
+            f"{name}={'' if value is None else value}" for name, value in change["limits"].items()
+        )
         say(f"Its limits, for {change.get('subject') or 'the firm'}: {limits}")
     if results["problem"]:
         say(f"It cannot count now: {results['problem']}")
@@ -153,8 +167,13 @@ def _say_report(report: dict[str, Any], *, is_what_if: bool) -> None:
     if is_what_if:
         say("Each decision is judged alone, on its recorded facts. A flip does not alter later books.")
     say_table("Flips by client and reason:", ("client_id", "was", "now", "code", "count"), report["flips"])
-    for name, title, column in (("missing_facts", "Missing facts:", "fact"), ("problems", "Problems:", "problem")):
-        say_table(title, (column, "count"), ({column: key, "count": count} for key, count in report[name].items()))
+    for name, title, column in (
+        ("missing_facts", "Missing facts:", "fact"),
+        ("problems", "Problems:", "problem"),
+    ):
+        say_table(
+            title, (column, "count"), ({column: key, "count": count} for key, count in report[name].items())
+        )
     columns = ("at_IST", "decision_id", "client_id", "symbol", "finding", "was", "now")
     say_table("Decisions:", columns, map(_example_row, report["examples"]))
     if unlisted := report["changed"] + report["unjudged"] + report["failed"] - len(report["examples"]):

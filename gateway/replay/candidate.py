@@ -61,7 +61,9 @@ class LayerChange(Closed):
 class Candidate(Closed):
     controls: Annotated[
         dict[str, str] | None,
-        Field(description="The firm's Rego files by name, to go with the shipped pack. Empty is that pack alone."),
+        Field(
+            description="The firm's Rego files by name, to go with the shipped pack. Empty is that pack alone."
+        ),
     ] = None
     current: Annotated[bool, Field(description="The pack that is in force now.")] = False
     revision: Annotated[str | None, Field(pattern=r"^[0-9a-f]{64}$", description="A stored revision.")] = None

@@ -134,5 +134,7 @@ def _store(transaction: Transaction, counts: Counts) -> None:
     table, values = tables.shadow_counts, msgspec.structs.asdict(counts) | {"version": counts.version + 1}
     storing = insert(table).values(values)
     transaction.execute(
-        storing.on_conflict_do_update(index_elements=["id"], set_=values, where=table.c.version == counts.version)
+        storing.on_conflict_do_update(
+            index_elements=["id"], set_=values, where=table.c.version == counts.version
+        )
     )

@@ -106,7 +106,9 @@ def _judge_for(pack: Pack | str) -> _Judge | str:
     return _judges[pack.revision]
 
 
-def _difference(decision: _Decision, judges: dict[str, _Judge | str], override: Override | None) -> Example | None:
+def _difference(
+    decision: _Decision, judges: dict[str, _Judge | str], override: Override | None
+) -> Example | None:
     revision = decision.data.policy_revision
     if decision.data.input == _NULL or revision not in judges:
         return Example("failed", problem="A decision lacks its input or its revision.")
@@ -118,7 +120,9 @@ def _difference(decision: _Decision, judges: dict[str, _Judge | str], override: 
             return _compared(decision, verdict.word, [reason.code for reason in verdict.reasons])
         return _what_if(decision, judge, override or Override())
     except (Unavailable, msgspec.ValidationError, KeyError, TypeError, AttributeError):
-        return Example("failed", problem=f"Revision {judge.revision}: It gives no verdict on the recorded input.")
+        return Example(
+            "failed", problem=f"Revision {judge.revision}: It gives no verdict on the recorded input."
+        )
 
 
 def _what_if(decision: _Decision, judge: _Judge, override: Override) -> Example | None:
@@ -141,7 +145,10 @@ def _what_if(decision: _Decision, judge: _Judge, override: Override) -> Example 
         return _compared(decision, "deny", sure)
     missing = {path for paths in lacking.values() for path in paths}
     missing.update(judge.lacking_for_passes(verdict, facts) if is_other_pack else ())
-    missing.update([DAYS_LOSS] * meets_loss_limit, ["instrument.permitted"] * (is_assumed_permitted and _adds_risk(facts)))
+    missing.update(
+        [DAYS_LOSS] * meets_loss_limit,
+        ["instrument.permitted"] * (is_assumed_permitted and _adds_risk(facts)),
+    )
     if missing:
         return Example("unjudged", missing_facts=sorted(missing))
     return _compared(decision, verdict.word, codes)
@@ -160,5 +167,7 @@ def _compared(decision: _Decision, word: str, codes: list[str]) -> Example | Non
 
 
 def _about(decision: _Decision, found: Example) -> Example:
-    copied = {name: getattr(decision, name) for name in ("decision_id", "at", "client_id", "order_id", "symbol")}
+    copied = {
+        name: getattr(decision, name) for name in ("decision_id", "at", "client_id", "order_id", "symbol")
+    }
     return msgspec.structs.replace(found, was=decision.verdict, was_codes=decision.codes, **copied)

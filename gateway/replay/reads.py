@@ -15,7 +15,8 @@ ABSENT = object()
 
 def facts_read(pack: Pack) -> dict[str, set[str]]:
     """By control: the paths that it declares, and those that its source spells out."""
-    reads = {control.name: set(control.needs) for control in pack.controls} | {"lib": set()}
+    reads = {control.name: set(control.needs) for control in pack.controls}
+    reads["lib"] = set()
     helped = []
     for source in pack.sources.values():
         if (package := _PACKAGE.search(source)) and package[1] in reads:

@@ -53,7 +53,12 @@ class Shadows:
             raise Refused(NOT_FOUND.because("No shadow has been started."))
         counts = await self._follower.counts_of(shadow)
         state = "stopped" if counts.finished else "stopping" if shadow.stopped_at else "running"
-        return {"state": state, **msgspec.to_builtins(shadow), "problem": self._follower.problem, **counts.report}
+        return {
+            "state": state,
+            **msgspec.to_builtins(shadow),
+            "problem": self._follower.problem,
+            **counts.report,
+        }
 
     async def follow(self) -> None:
         while await self._follower.catch_up(self._latest.value):
@@ -63,7 +68,9 @@ class Shadows:
         self, kind: str, origin: Origin, reason: str, edit: Callable[[Shadow | None], Shadow]
     ) -> dict[str, Any]:
         def edit_row(row: Values | None) -> Values:
-            return {"trial": msgspec.to_builtins(edit(msgspec.convert(row["trial"], Shadow) if row else None))}
+            return {
+                "trial": msgspec.to_builtins(edit(msgspec.convert(row["trial"], Shadow) if row else None))
+            }
 
         await self._registrar.change_row(kind, origin, reason, tables.shadow, {"slot": "latest"}, edit_row)
         return await self.results()

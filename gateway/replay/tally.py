@@ -77,7 +77,9 @@ class Tally(Struct):
 
     @classmethod
     def of_report(cls, report: dict[str, Any]) -> "Tally":
-        flips = {(row["client_id"], row["was"], row["now"], row["code"]): row["count"] for row in report["flips"]}
+        flips = {
+            (row["client_id"], row["was"], row["now"], row["code"]): row["count"] for row in report["flips"]
+        }
         return cls(
             Counter({name: report[name] for name in _FINDINGS}),
             Counter(flips),
@@ -87,4 +89,11 @@ class Tally(Struct):
         )
 
 
-_FINDINGS: tuple[Finding, ...] = ("agreed", "flipped", "reasons_changed", "unjudged", "failed", "without_input")
+_FINDINGS: tuple[Finding, ...] = (
+    "agreed",
+    "flipped",
+    "reasons_changed",
+    "unjudged",
+    "failed",
+    "without_input",
+)

@@ -51,12 +51,16 @@ class Trial:
         headings = _headings(bodies)
         revisions = {each.data.policy_revision for each in headings} - {""}
         packs = {revision: self.pack or await self._recorded_pack(revision) for revision in revisions}
-        overrides = {each.client_id: found for each in headings if (found := await self._override(each.client_id))}
+        overrides = {
+            each.client_id: found for each in headings if (found := await self._override(each.client_id))
+        }
         try:
             async with asyncio.timeout(PAGE_SECONDS_MAX):
                 return await offload(judge_page, Page(bodies, packs, overrides))
         except (TimeoutError, BrokenWorkerProcess):
-            message = f"Judging {len(bodies)} decisions took over {PAGE_SECONDS_MAX} seconds, or ended its worker."
+            message = (
+                f"Judging {len(bodies)} decisions took over {PAGE_SECONDS_MAX} seconds, or ended its worker."
+            )
             raise Refused(TOO_BROAD.because(message)) from None
 
     async def _recorded_pack(self, revision: str) -> Pack | str:

@@ -24,6 +24,8 @@ async def wire_replay(core: Core) -> ReplayParts:
     shelf = Shelf(core.database, core.settings.cache_dir, lambda: core.policy.pack)
     replaying = own_connection()
     replayer = Replayer(shelf, core.directory, JournalReader(replaying), core.journal, core.clock)
-    shadows = Shadows(core.registrar, shelf, Follower(shelf, core.directory, core.database, replaying, core.clock))
+    shadows = Shadows(
+        core.registrar, shelf, Follower(shelf, core.directory, core.database, replaying, core.clock)
+    )
     core.background.every(STEP_SECONDS, shadows.follow)
     return ReplayParts(replayer, shadows)

@@ -1,0 +1,67 @@
+"""The records of one order, or of one request that never became an order."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from gateway.book.rows import Order
+from gateway.journal.history import History
+from gateway.journal.records import DECISION, ORDER_UPDATE, OUTCOME
+
+
+class Record(Struct):
+    at: datetime
+    writer: str
+    seq: int
+    kind: str
+    data: dict[str, Any]
+    client_id: str = ""
+    order_id: str = ""
+    decision_id: str = ""
+    verdict: str = ""
+    symbol: str = ""
+    algo_id: str = ""
+    body: bytes = b""
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.data.get("input") or {}
+
+    @property
+    def place(self) -> tuple[datetime, str, int]:
+        return self.at, self.writer, self.seq
+
+
+class Chain(Struct):
+    client_id: str
+    # Oldest first.
+    records: list[Record]
+    # The decision that the question named, if it named just one.
+    asked_about: str = ""
+    notes: list[str] = []
+
+    @property
+    def decisions(self) -> list[Record]:
+        return [record for record in self.records if record.kind == DECISION]
+
+    @property
+    def order_id(self) -> str:
+        """A denial's is only what its caller named."""
+        return next((each.order_id for each in self.records if each.order_id and each.verdict != "deny"), "")
+
+    def order(self) -> Order | None:
+        """Worked out as a rebuild of the book would."""
+        history = History()
+        history.take(each.body for each in self.records if each.kind in (DECISION, OUTCOME, ORDER_UPDATE))
+        return next(history.orders(), None)
+
+
+_decode = msgspec.json.Decoder(Record).decode
+
+
+def read_record(body: bytes) -> Record:
+    record = _decode(body)
+    record.body = body
+    return record
