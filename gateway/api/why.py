@@ -35,7 +35,10 @@ class CaseAsked(Closed):
 
 @router.get("/v1/why/{id:path}")
 async def why(
-    gateway: Parts, origin: Anyone, wanted: Annotated[str, Path(alias="id")], query: Annotated[WhyQuery, Query()]
+    gateway: Parts,
+    origin: Anyone,
+    wanted: Annotated[str, Path(alias="id")],
+    query: Annotated[WhyQuery, Query()],
 ) -> Response:
     """Takes Pehra's, the broker's or the exchange's number. An ID of several orders lists them."""
     answer = await gateway.replay.explainer.why(origin, wanted, query.client_id, query.day)
@@ -46,4 +49,6 @@ async def why(
 async def take_case_file(gateway: Parts, origin: Auditor, asked: CaseAsked) -> dict[str, Any]:
     """One order's printable page as `html`, and the `proof` that it embeds. Who took it is journalled."""
     chain = await gateway.replay.case_files.find(origin, asked.id, asked.client_id, asked.day)
-    return await gateway.replay.case_files.take(origin, chain, asked.reason or "", gateway.proof.prover.prove, unsealed=asked.unsealed)
+    return await gateway.replay.case_files.take(
+        origin, chain, asked.reason or "", gateway.proof.prover.prove, unsealed=asked.unsealed
+    )

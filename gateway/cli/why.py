@@ -53,12 +53,15 @@ def why(
 @app.command()
 def case(
     wanted: AnyId,
-    out: Annotated[Path, typer.Option(help="The page, such as case.html. Its proof goes to case.proof.json.")],
+    out: Annotated[
+        Path, typer.Option(help="The page, such as case.html. Its proof goes to case.proof.json.")
+    ],
     client: Client = None,
     day: Day = None,
     reason: Reason = "",
     unsealed: Annotated[
-        bool, typer.Option("--unsealed", help="For a regulator: also give the records with firm-wide figures.")
+        bool,
+        typer.Option("--unsealed", help="For a regulator: also give the records with firm-wide figures."),
     ] = False,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -75,16 +78,27 @@ def case(
     _write_new(proof_file, json.dumps(taken["proof"], indent=1))
     _write_new(out, taken["html"])
     if as_json:
-        say_json({"case_id": taken["case_id"], "sealed": taken["sealed"], "page": str(out), "proof": str(proof_file)})
+        say_json(
+            {
+                "case_id": taken["case_id"],
+                "sealed": taken["sealed"],
+                "page": str(out),
+                "proof": str(proof_file),
+            }
+        )
         return
     say(f"Wrote {out} and {proof_file}.")
     if taken["sealed"]:
-        say(f"Records sealed because they hold figures of other accounts: {taken['sealed']}. --unsealed gives them whole.")
+        say(
+            f"Records sealed, as they may concern other accounts: {taken['sealed']}. --unsealed gives them whole."
+        )
 
 
 def _write_new(path: Path, text: str) -> None:
     try:
-        with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(
+            path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+        ) as file:
             file.write(text)
     except OSError as error:
         fail(f"Cannot write {path}: {error.strerror}.")
@@ -115,15 +129,27 @@ def _say_answer(answer: dict[str, Any], *, brief: bool) -> None:
 def _say_decision(decision: dict[str, Any]) -> None:
     if claim := decision["callers_claim"]:
         say(f"   {claim['note']}")
-        _say_pairs({name: json.dumps(text, ensure_ascii=False) for name, text in claim.items() if name != "note"}, "     ")
+        _say_pairs(
+            {name: json.dumps(text, ensure_ascii=False) for name, text in claim.items() if name != "note"},
+            "     ",
+        )
     _say_pairs({"SIR": decision["sir"], "Body, not valid": decision["unparsed"]})
     for reason in decision["reasons"] + decision["warnings"]:
         say(f"   {reason['code']}: {reason['message']}")
     applied = [each for each in decision["controls"] if each["result"] != "not_applicable"]
-    say_table("   Controls:", ("title", "result", "limit", "observed"), applied)
-    _say_pairs({"Did not apply": ", ".join(each["name"] for each in decision["controls"] if each not in applied)})
+    if applied:
+        say("   Controls:")
+    for control in applied:
+        limit = f" (against {control['limit']})" if control["limit"] else ""
+        say(f"     {control['result']:8}{control['title']:32}{control['observed']}{limit}")
+    _say_pairs(
+        {"Did not apply": ", ".join(each["name"] for each in decision["controls"] if each not in applied)}
+    )
     groups: dict[str, list[str]] = {}
-    for path, value in [*decision["facts"].items(), *((f"limits.{n}", v) for n, v in decision["limits"].items())]:
+    for path, value in [
+        *decision["facts"].items(),
+        *((f"limits.{n}", v) for n, v in decision["limits"].items()),
+    ]:
         group, _, name = path.partition(".")
         groups.setdefault(group, []).append(f"{name} {value}".strip())
     if groups:

@@ -95,11 +95,17 @@ def _asked_about(chain: Chain) -> list[str]:
 def _sentences(steps: list[tuple[Record, Step]]) -> list[str]:
     told = [(record.at, step.text) for record, step in steps if step.text]
     earlier = [None, *(at for at, _ in told)]
-    sentences = [f"At {words.when(at, previous)}, {text}" for (at, text), previous in zip(told, earlier, strict=False)]
+    sentences = [
+        f"At {words.when(at, previous)}, {text}" for (at, text), previous in zip(told, earlier, strict=False)
+    ]
     if len(sentences) <= SENTENCES_MAX:
         return sentences
     half = SENTENCES_MAX // 2
-    return [*sentences[:half], f"{len(sentences) - 2 * half} more steps are in the chain.", *sentences[-half:]]
+    return [
+        *sentences[:half],
+        f"{len(sentences) - 2 * half} more steps are in the chain.",
+        *sentences[-half:],
+    ]
 
 
 def _order_view(order: Order) -> dict[str, Any]:
@@ -110,7 +116,10 @@ def _order_view(order: Order) -> dict[str, Any]:
         "filled_quantity": order.filled,
         "trading_day": order.day,
         "origin": order.origin,
-        **{name: getattr(order, name) or None for name in ("algo_id", "tag", "broker_order_id", "exchange_order_id")},
+        **{
+            name: getattr(order, name) or None
+            for name in ("algo_id", "tag", "broker_order_id", "exchange_order_id")
+        },
     }
 
 

@@ -33,7 +33,9 @@ class Guide(Struct, frozen=True):
     @classmethod
     def of(cls, pack: Pack) -> "Guide":
         reads = facts_read(pack)
-        shared = (each.code for each in pack.controls if reads_shared_facts({*reads[each.name], *_quoted(each)}))
+        shared = (
+            each.code for each in pack.controls if reads_shared_facts({*reads[each.name], *_quoted(each)})
+        )
         return cls(pack.controls, frozenset(shared), pack.firm.names if pack.firm else ())
 
 
@@ -64,9 +66,16 @@ def results(decision: Record, guide: Guide, *, sees_firm: bool) -> list[dict[str
     rows = []
     for control in guide.controls:
         is_skipped = control.name in (data.get("skipped") or ())
-        otherwise = "not_applicable" if is_skipped else unspoken if control.name in guide.firm_names else "passed"
+        otherwise = (
+            "not_applicable" if is_skipped else unspoken if control.name in guide.firm_names else "passed"
+        )
         result, message = said.get(control.code, (otherwise, ""))
-        heading = {"name": control.name, "title": control.title, "code": control.code, "citation": control.citation}
+        heading = {
+            "name": control.name,
+            "title": control.title,
+            "code": control.code,
+            "citation": control.citation,
+        }
         figures = _figures(() if is_skipped else control.needs, decision.facts, sees_firm=sees_firm)
         rows.append(heading | {"result": result, "message": message} | figures)
     return rows
@@ -88,7 +97,7 @@ def _figures(needs: tuple[str, ...], facts: object, *, sees_firm: bool) -> dict[
 
 
 def _label(path: str) -> str:
-    return path.removeprefix("limits.").removesuffix("_ms").removesuffix("_bps").replace(".", " ").replace("_", " ")
+    return path.rpartition(".")[2].removesuffix("_ms").removesuffix("_bps").replace("_", " ")
 
 
 def _quoted(control: Control) -> list[str]:

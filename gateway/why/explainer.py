@@ -43,11 +43,17 @@ class Explainer:
         if isinstance(found, Search):
             return _several(found)
         caller = origin.caller
-        return await self.tell(found, sees_firm=caller.client_id is None and caller.role not in ("agent", "trader"))
+        return await self.tell(
+            found, sees_firm=caller.client_id is None and caller.role not in ("agent", "trader")
+        )
 
-    async def find(self, origin: Origin, wanted: str, client_id: str | None, day: date | None) -> Chain | Search:
+    async def find(
+        self, origin: Origin, wanted: str, client_id: str | None, day: date | None
+    ) -> Chain | Search:
         if not 0 < len(wanted) <= ID_CHARACTERS_MAX or not wanted.isprintable():
-            raise Refused(MALFORMED.because(f"`id` should be 1 to {ID_CHARACTERS_MAX} printable characters.", "id"))
+            raise Refused(
+                MALFORMED.because(f"`id` should be 1 to {ID_CHARACTERS_MAX} printable characters.", "id")
+            )
         own = origin.caller.client_id
         if own and client_id not in (None, own):
             raise Refused(_NOTHING)
@@ -75,7 +81,9 @@ class Explainer:
             if revision not in self._guides:
                 self._guides[revision] = Guide.of(await self.shelf.known(revision))
         except (NoPack, Unavailable):
-            chain.notes.append(f"The controls of revision {revision} cannot be listed, as its sources cannot be used.")
+            chain.notes.append(
+                f"The controls of revision {revision} cannot be listed, as its sources cannot be used."
+            )
         return self._guides.get(revision)
 
 
@@ -90,6 +98,8 @@ def _several(search: Search) -> dict[str, Any]:
         }
         for hit in search.matches[:MATCHES_MAX]
     ]
-    advice = "This ID matches more than one order or denial. Ask again with one of these IDs, a client or a date."
+    advice = (
+        "This ID matches more than one order or denial. Ask again with one of these IDs, a client or a date."
+    )
     more = search.is_cut_short or len(search.matches) > MATCHES_MAX
     return {"status": "several", "account": [advice], "matches": matches, "more": more}

@@ -83,7 +83,9 @@ class Finder:
         ):
             chain.records += await self._read(replace(within, decision_id=decision_id, since=hit.at - _SLACK))
         chain.records += await self._staff_actions(chain)
-        chain.records = sorted({each.body: each for each in chain.records}.values(), key=lambda each: each.place)
+        chain.records = sorted(
+            {each.body: each for each in chain.records}.values(), key=lambda each: each.place
+        )
         return chain
 
     async def _hits(self, wanted: Filter, size: int = HITS_MAX) -> Search:
@@ -111,10 +113,16 @@ class Finder:
         bodies, beyond = await self.reader.page(rest, RECORDS_MAX, more, newest_first=False)
         if beyond:
             bodies += (await self.reader.page(rest, RECORDS_MAX))[0]
-            chain.notes.append(f"The order has over {RECORDS_MAX} records. Some in the middle may be left out.")
-        denials, beyond = await self.reader.page(replace(wanted, verdict="deny"), DENIALS_MAX, more, newest_first=False)
+            chain.notes.append(
+                f"The order has over {RECORDS_MAX} records. Some in the middle may be left out."
+            )
+        denials, beyond = await self.reader.page(
+            replace(wanted, verdict="deny"), DENIALS_MAX, more, newest_first=False
+        )
         if beyond:
-            chain.notes.append("Only the earliest denied requests about this order are shown. A search lists all.")
+            chain.notes.append(
+                "Only the earliest denied requests about this order are shown. A search lists all."
+            )
         chain.records += map(read_record, bodies + denials)
 
     async def _staff_actions(self, chain: Chain) -> list[Record]:
@@ -123,11 +131,17 @@ class Finder:
         kills |= {each.data.get("row", {}).get("swept_by", "") for each in chain.decisions} - {""}
         found = []
         if kills:
-            found += await self._read(self._from_its_making(min(kills), Filter(KILL_KINDS, refs=sorted(kills))))
+            found += await self._read(
+                self._from_its_making(min(kills), Filter(KILL_KINDS, refs=sorted(kills)))
+            )
         origins = [each.data["origin"] for each in chain.decisions]
-        if traces := [each["trace_id"] for each in origins if each["caller"]["role"] not in ("agent", "system")]:
+        if traces := [
+            each["trace_id"] for each in origins if each["caller"]["role"] not in ("agent", "system")
+        ]:
             since, before = chain.decisions[0].at - _SLACK, chain.decisions[-1].at + _SLACK
-            found += await self._read(Filter([SQUARE_OFF], chain.client_id, refs=traces, since=since, before=before))
+            found += await self._read(
+                Filter([SQUARE_OFF], chain.client_id, refs=traces, since=since, before=before)
+            )
         return found
 
     async def _read(self, wanted: Filter) -> list[Record]:

@@ -22,7 +22,10 @@ _VERDICTS = {"allow": "allowed", "deny": "denied", "hold": "held for approval"}
 _RESULTS = {
     "accepted": ("Sent, and taken by the broker", "the broker took the request"),
     "rejected": ("Sent, and rejected by the broker", "the broker rejected the request"),
-    "unknown": ("No sure reply", "Pehra had no sure reply, so the request may or may not have reached the broker"),
+    "unknown": (
+        "No sure reply",
+        "Pehra had no sure reply, so the request may or may not have reached the broker",
+    ),
     "not_sent": ("Not sent", "Pehra stopped the request, and it was not sent"),
 }
 # `{who}` did it. The rest are the record's own fields.
@@ -70,7 +73,11 @@ class Narrator:
         data, verdict = record.data, _VERDICTS.get(record.verdict, record.verdict)
         self._row = data.get("row") or self._row
         view = self._decision_view(record)
-        asked = f"asked to {words.request(data['sir'])}" if data.get("sir") else "sent a request that was not valid"
+        asked = (
+            f"asked to {words.request(data['sir'])}"
+            if data.get("sir")
+            else "sent a request that was not valid"
+        )
         opening = f"{words.who(data['origin'])} {asked}. Pehra"
         if data.get("approval"):
             opening = "Pehra decided the approved request again, on fresh facts, and"
@@ -84,7 +91,9 @@ class Narrator:
             "Policy revision": data.get("policy_revision", ""),
             **_approval(data),
         }
-        return Step(f"{_REQUESTS.get(data.get('op', ''), 'Request')}: {verdict}", text, details, decision=view)
+        return Step(
+            f"{_REQUESTS.get(data.get('op', ''), 'Request')}: {verdict}", text, details, decision=view
+        )
 
     def _decision_view(self, record: Record) -> dict[str, Any]:
         data, sees_firm = record.data, self._sees_firm
@@ -100,7 +109,9 @@ class Narrator:
             "policy_revision": data.get("policy_revision"),
             "callers_claim": {"note": CLAIM, **data["provenance"]} if data.get("provenance") else None,
             **{name: data.get(name) for name in ("sir", "unparsed", "approval")},
-            **{name: told(data.get(name, []), guide, sees_firm=sees_firm) for name in ("reasons", "warnings")},
+            **{
+                name: told(data.get(name, []), guide, sees_firm=sees_firm) for name in ("reasons", "warnings")
+            },
             "controls": results(record, guide, sees_firm=sees_firm) if guide else [],
             "facts": {path: value for path, value in facts.items() if not path.startswith("limits.")},
             "limits": {path[7:]: value for path, value in facts.items() if path.startswith("limits.")},
@@ -112,7 +123,11 @@ class Narrator:
         number, cause = outcome.get("broker_order_id", ""), record.data.get("reason") or outcome.get("error")
         text += f", under its order number {number}" * bool(number)
         text += f": {words.sentence(cause['message'])}" if cause else "."
-        details = {"Decision ID": record.decision_id, "Broker's order number": number, "Code": cause and cause["code"]}
+        details = {
+            "Decision ID": record.decision_id,
+            "Broker's order number": number,
+            "Code": cause and cause["code"],
+        }
         return Step(title, text, details, wire=record.data.get("wire"))
 
     def _update(self, record: Record) -> Step:
@@ -126,7 +141,10 @@ class Narrator:
             "Terms": words.terms(row["ticket"]),
             "Filled": str(row.get("filled", 0)),
             "Exchange's order number": row.get("exchange_order_id", ""),
-            **{f"Trade {each['trade_id']}": f"{each['quantity']} at {format_rupees(each['price'])}" for each in trades},
+            **{
+                f"Trade {each['trade_id']}": f"{each['quantity']} at {format_rupees(each['price'])}"
+                for each in trades
+            },
         }
         title, text = changes_in(row, row if is_older else before, record.data["cause"], trades)
         return Step(title, text, details)
@@ -176,7 +194,10 @@ def _approval(data: dict[str, Any]) -> dict[str, str]:
         at = words.moment(from_ms(approval["at_ms"]))
         return {"Approval ID": approval["id"], "Approved by": approval["by"], "Approved at": at}
     expiry = data.get("expires_at_ms")
-    return {"Approval ID": data.get("approval_id", ""), "Waits until": words.moment(from_ms(expiry)) if expiry else ""}
+    return {
+        "Approval ID": data.get("approval_id", ""),
+        "Waits until": words.moment(from_ms(expiry)) if expiry else "",
+    }
 
 
 def _edition(row: dict[str, Any]) -> tuple[int, int]:

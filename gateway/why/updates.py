@@ -16,7 +16,9 @@ def changes_in(row: Row, before: Row | None, cause: str, trades: list[Row]) -> t
     changes = [*_first_sight(row, before), *_progress(row, before or {}, cause), *_trades(trades)]
     if not changes:
         return "Book updated", ""
-    return changes[0][0], words.sentence(", and ".join(text for _, text in changes))
+    return "; ".join(title for title, _ in changes), words.sentence(
+        ", and ".join(text for _, text in changes)
+    )
 
 
 def average_price(filled: int, filled_value: int) -> str:
@@ -28,7 +30,10 @@ def _first_sight(row: Row, before: Row | None) -> Iterator[tuple[str, str]]:
         text = f"Pehra first saw the order in the broker's book, to {words.terms(row['ticket'])}"
         yield "Found in the broker's book", text
     elif before and row.get("found_at_ms") and not before.get("found_at_ms"):
-        yield "Found at the broker", f"Pehra found the order in the broker's book, as {row.get('broker_order_id')}"
+        yield (
+            "Found at the broker",
+            f"Pehra found the order in the broker's book, as {row.get('broker_order_id')}",
+        )
     elif before and words.terms(row["ticket"]) != words.terms(before["ticket"]):
         yield "Terms changed", f"the broker's book showed new terms, to {words.terms(row['ticket'])}"
 

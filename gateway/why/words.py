@@ -73,7 +73,8 @@ def request(sir: Mapping[str, Any]) -> str:
     """Of recorded SIR, to follow "asked to"."""
     args = sir["args"]
     price, trigger = (
-        format_rupees(to_money(args[name])) if args.get(name) else "" for name in ("limit_price", "trigger_price")
+        format_rupees(to_money(args[name])) if args.get(name) else ""
+        for name in ("limit_price", "trigger_price")
     )
     if sir["op"] == "PLACE_ORDER":
         return _order(args, price, trigger, is_after_market=bool(args.get("after_market")))

@@ -1,4 +1,4 @@
-"""Builds replay, what-if and shadow policies."""
+"""Builds what looks back at decisions: replay, the shadow policy, why and case files."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,9 @@ from gateway.replay.follower import STEP_SECONDS, Follower
 from gateway.replay.replayer import Replayer
 from gateway.replay.shadows import Shadows
 from gateway.replay.shelf import Shelf
+from gateway.why.case_files import CaseFiles
+from gateway.why.explainer import Explainer
+from gateway.why.finder import Finder
 from gateway.wiring.core import Core
 
 
@@ -15,6 +18,8 @@ from gateway.wiring.core import Core
 class ReplayParts:
     replayer: Replayer
     shadows: Shadows
+    explainer: Explainer
+    case_files: CaseFiles
 
 
 async def wire_replay(core: Core) -> ReplayParts:
@@ -28,4 +33,6 @@ async def wire_replay(core: Core) -> ReplayParts:
         core.registrar, shelf, Follower(shelf, core.directory, core.database, replaying, core.clock)
     )
     core.background.every(STEP_SECONDS, shadows.follow)
-    return ReplayParts(replayer, shadows)
+    # Someone is waiting for this one, so it does not queue behind a replay or a search.
+    explainer = Explainer(Finder(JournalReader(own_connection()), core.clock), shelf, core.journal)
+    return ReplayParts(replayer, shadows, explainer, CaseFiles(explainer, core.clock))
