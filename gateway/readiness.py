@@ -1,17 +1,67 @@
-"""What does not stop the gateway now, but denies some orders or soon will."""
+"""What an install still lacks, and what denies some orders or soon will."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import islice
+from typing import NamedTuple
+
+import structlog
 
 from gateway.directory.directory import Directory
 from gateway.reference.catalogue import SEGMENTS
 from gateway.reference.freshness import shortcomings
-from gateway.rules.limits import DEFAULTS, OUTSIDE_POLICY
+from gateway.rules.limits import DEFAULTS, OUTSIDE_POLICY, Limits
+from gateway.wiring import Gateway
 
 CALENDAR_NOTICE_DAYS = 42
+CLIENTS_TRIED_MAX = 100
 
 _OPTIONAL = OUTSIDE_POLICY | {"approval_value"}
 _WITHOUT_DEFAULT = [name for name, value in DEFAULTS if value is None and name not in _OPTIONAL]
+
+
+log = structlog.get_logger()
+
+
+class Missing(NamedTuple):
+    what: str
+    command: str
+
+
+def missing_from(gateway: Gateway) -> list[Missing]:
+    """What stands between this install and its first order, in the order in which to see to it."""
+    directory, now_ms = gateway.directory, gateway.clock.now_ms()
+    has_login = any(directory.session_of(client_id, now_ms) for client_id in directory.sessions)
+    has_limits = not _unset(directory.limit_layers.get(("firm", ""), DEFAULTS)) or any(
+        not _unset(directory.limits_of(client_id))
+        for client_id in islice(directory.clients, CLIENTS_TRIED_MAX)
+    )
+    steps = (
+        (not gateway.staff.first_run.is_due, "an admin", "pehra setup NAME"),
+        (directory.instruments, "instruments", "pehra load INSTRUMENT_MASTER"),
+        (
+            directory.calendar.covered_until("equity", directory.instruments.today),
+            "holidays",
+            "pehra load HOLIDAYS",
+        ),
+        (has_limits, "limits", "pehra limits set"),
+        (directory.clients, "a client", "pehra clients add"),
+        (has_login, "a login at the broker", "pehra login"),
+        (not gateway.keyring.lacking, "an API key", "pehra keys create"),
+    )
+    return [Missing(what, command) for is_there, what, command in steps if not is_there]
+
+
+class MissingLog:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._logged: list[Missing] = []
+
+    async def log_changes(self) -> None:
+        missing = missing_from(self._gateway)
+        if missing and missing != self._logged:
+            log.warning("missing_before_orders_can_pass", missing=[each._asdict() for each in missing])
+        self._logged = missing
 
 
 def warnings_for(directory: Directory, refresh_failures: Iterable[str]) -> list[str]:
@@ -32,6 +82,9 @@ def _calendar_warnings(directory: Directory) -> Iterator[str]:
 
 
 def _limit_warnings(directory: Directory) -> Iterator[str]:
-    firm = directory.limit_layers.get(("firm", ""), DEFAULTS)
-    if unset := [name for name in _WITHOUT_DEFAULT if getattr(firm, name) is None]:
+    if unset := _unset(directory.limit_layers.get(("firm", ""), DEFAULTS)):
         yield f"The firm has not set {', '.join(unset)}. New risk is denied for a client that lacks one."
+
+
+def _unset(limits: Limits) -> list[str]:
+    return [name for name in _WITHOUT_DEFAULT if getattr(limits, name) is None]

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import os
 import resource
 import signal
@@ -13,22 +14,27 @@ from contextlib import contextmanager, suppress
 
 import structlog
 import uvicorn
+from cryptography.hazmat.primitives.hashes import SHA256
 from pydantic import SecretStr
 
 from brokers.kite.reader import QUOTE_GAP_SECONDS
 from gateway.api.connection import ClosedWhenIdle
 from gateway.api.front import Front
+from gateway.clock import Clock
 from gateway.demo.stage import DemoStage
 from gateway.demo.story import tell_story
 from gateway.directory.vault import Vault, secret_kept_in
 from gateway.errors import CannotStart
 from gateway.logs import LogSink
+from gateway.readiness import MissingLog
 from gateway.rules.active_policy import Compiler
 from gateway.services import stores
 from gateway.services.folder import DataFolder
 from gateway.services.programs import ensure_programs
 from gateway.services.supervisor import Supervisor
 from gateway.settings import Settings
+from gateway.staff.files import GATEWAY_FILE
+from gateway.staff.tls import Tls, check_exposure, open_tls
 from gateway.wiring import Gateway, Surroundings, open_gateway
 
 # Long enough for an allow's life and a broker's default time-out.
@@ -65,14 +71,16 @@ async def _run(
 ) -> None:
     _check_journal_address(settings)
     _allow_many_connections()
-    with DataFolder(settings.data_dir) as folder, _listen(settings) as listener:
+    with DataFolder(settings.data_dir) as folder, _listen(settings, demo=demo) as listener:
         if story:
             logs.divert_to(folder.logs / "gateway.log")
         # Embedded ClickHouse passes each insert through a temporary file.
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder.tmp)
         given_secret = settings.secret_key and settings.secret_key.get_secret_value()
         vault = Vault(given_secret or secret_kept_in(folder))
-        url = _url_of(listener)
+        tls = open_tls(settings, folder, settings.host, Clock().now())
+        url = _url_of(listener, "https" if tls else "http")
+        (folder.path / GATEWAY_FILE).unlink(missing_ok=True)
         stage = DemoStage(settings, folder, vault, url) if demo else None
         try:
             async with Supervisor(
@@ -81,9 +89,14 @@ async def _run(
                 around = await _start_services(settings, folder, supervisor, vault, stage)
                 async with open_gateway(settings, around) as gateway:
                     started.set()
-                    gateway.background.spawn(_announce_when_ready(gateway, url, supervisor, stage, story))
-                    await _serve_until(stop, gateway, listener)
+                    whereabouts = {"url": url, "demo": demo, "certificate": tls and tls.pem}
+                    folder.write_private(GATEWAY_FILE, json.dumps(whereabouts) + "\n")
+                    gateway.background.spawn(
+                        _announce_when_ready(gateway, url, supervisor, stage, story, tls)
+                    )
+                    await _serve_until(stop, gateway, listener, tls)
         finally:
+            (folder.path / GATEWAY_FILE).unlink(missing_ok=True)
             if stage:
                 stage.withdraw()
 
@@ -118,7 +131,9 @@ async def _start_services(
     )
 
 
-async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.socket) -> None:
+async def _serve_until(
+    stop: asyncio.Event, gateway: Gateway, listener: socket.socket, tls: Tls | None
+) -> None:
     config = uvicorn.Config(
         Front(gateway),
         http=ClosedWhenIdle,
@@ -127,12 +142,14 @@ async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.s
         log_config=None,
         access_log=False,
         server_header=False,
-        # A forwarded address is the caller's own claim.
+        # The front reads these itself, and only from named proxies.
         proxy_headers=False,
         backlog=4_096,
         timeout_keep_alive=IDLE_CONNECTION_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
+    config.load()
+    config.ssl = tls.context if tls else None
     server = _Server(config)
     _tune_interpreter()
     serving = asyncio.create_task(server.serve([listener]))
@@ -145,9 +162,13 @@ async def _serve_until(stop: asyncio.Event, gateway: Gateway, listener: socket.s
 
 
 async def _announce_when_ready(
-    gateway: Gateway, url: str, supervisor: Supervisor, stage: DemoStage | None, story: bool
+    gateway: Gateway, url: str, supervisor: Supervisor, stage: DemoStage | None, story: bool, tls: Tls | None
 ) -> None:
     log.info("listening", url=url)
+    if tls:
+        fingerprint = tls.certificate.fingerprint(SHA256()).hex()
+        log.info("tls", sha256=fingerprint, expires_at=tls.certificate.not_valid_after_utc)
+    gateway.background.every(1, MissingLog(gateway).log_changes)
     with suppress(TimeoutError):
         await asyncio.wait_for(gateway.health.until_ready(), QUIET_START_SECONDS)
     gateway.background.every(0.25, gateway.health.log_changes)
@@ -157,13 +178,18 @@ async def _announce_when_ready(
         stage.is_ready = True
         stage.announce(supervisor.pids)
         if story:
-            await tell_story(stage)
+            await tell_story(stage, tls.pem if tls else None)
 
 
-def _listen(settings: Settings) -> socket.socket:
+def _listen(settings: Settings, *, demo: bool) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=4_096)
+        # Looked up once, so that the address that is judged is the one that is bound.
+        address = socket.getaddrinfo(settings.host or None, settings.port, family, flags=socket.AI_PASSIVE)[
+            0
+        ][4]
+        check_exposure(settings, str(address[0]), demo=demo)
+        return socket.create_server(address, family=family, backlog=4_096)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise CannotStart(
@@ -171,10 +197,10 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
-def _url_of(listener: socket.socket) -> str:
+def _url_of(listener: socket.socket, scheme: str) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
 def _check_journal_address(settings: Settings) -> None:

@@ -23,6 +23,11 @@ class CallerLeft(Exception):
     """The connection closed before the body was whole."""
 
 
+def bearer_token_in(authorization: bytes) -> bytes:
+    scheme, _, token = authorization.partition(b" ")
+    return token.strip() if scheme.lower() == b"bearer" else b""
+
+
 class Exchange:
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.scope = scope
@@ -46,8 +51,7 @@ class Exchange:
         return [value for key, value in self.scope["headers"] if key == name]
 
     def bearer_token(self) -> bytes:
-        scheme, _, token = (self.header(b"authorization") or b"").partition(b" ")
-        return token.strip() if scheme.lower() == b"bearer" else b""
+        return bearer_token_in(self.header(b"authorization") or b"")
 
     async def body(self, bytes_max: int) -> bytes:
         """Stops reading just past the limit, which is enough for the parser to refuse it."""

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from gateway.api.access import Open, Parts
-from gateway.readiness import warnings_for
+from gateway.readiness import missing_from, warnings_for
 from gateway.sir.schema import sir_schema
 
 router = APIRouter(tags=["status"])
@@ -15,6 +15,7 @@ router = APIRouter(tags=["status"])
 class Readiness(BaseModel):
     ready: bool
     parts: dict[str, str]
+    missing: list[dict[str, str]]
     warnings: list[str]
     policy_revision: str
 
@@ -27,13 +28,20 @@ async def health(_: Open) -> dict[str, str]:
 
 @router.get("/readyz", responses={503: {"model": Readiness}})
 async def readiness(gateway: Parts, _: Open, response: Response) -> Readiness:
-    """Whether a new order could pass now. Each part is `ok`, or says what is wrong."""
+    """Whether a new order could pass now. Each part is `ok`, or says what is wrong.
+
+    `missing` lists `what` the install still lacks, each with the `command` that adds it.
+    """
     problems = gateway.health.problems()
     response.status_code = 503 if problems else 200
     parts = {part: problems.get(part, "ok") for part in gateway.health.parts}
     warnings = warnings_for(gateway.directory, gateway.refresher.failures.values())
     return Readiness(
-        ready=not problems, parts=parts, warnings=warnings, policy_revision=gateway.policy.pack.revision
+        ready=not problems,
+        parts=parts,
+        missing=[each._asdict() for each in missing_from(gateway)],
+        warnings=warnings,
+        policy_revision=gateway.policy.pack.revision,
     )
 
 

@@ -7,36 +7,45 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection, IncompleteRead
 from pathlib import Path
+from ssl import SSLCertVerificationError
 from tempfile import NamedTemporaryFile
 from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
 import typer
 
-from gateway.services.folder import default_data_dir
+from gateway.cli.whereabouts import Whereabouts, at_url, folders_to_try, in_folder, read_object
+from gateway.refusals import UNAUTHENTICATED
+from gateway.staff.files import trusting_only
 
 TIMEOUT_SECONDS = 15.0
 DOWNLOAD_SECONDS = 600.0
 UNFINISHED = 3
 
 
+_NOT_SIGNED_IN = "Sign in with `pehra sign-in`, or set PEHRA_TOKEN to a valid token."
+
+
 class Remote:
-    """Uses PEHRA_URL and PEHRA_TOKEN, or else the demo in the data folder."""
+    """The gateway at PEHRA_URL, or else the one in the data folder.
+
+    It is called with PEHRA_TOKEN, or else as whoever has signed in, or else with a demo's token.
+    """
 
     def __init__(self, data_dir: Path | None, role: str = "risk") -> None:
         """`role` chooses which of a demo's tokens is used."""
         url, token = os.environ.get("PEHRA_URL"), os.environ.get("PEHRA_TOKEN")
-        if data_dir or not url:
-            demo = _demo_in(data_dir)
-            # A token meant for another gateway is not sent to this one.
-            url, token = demo["url"], (not url and token) or demo["tokens"][role]
-        if not token or not token.isascii() or not token.strip().isprintable():
+        self.whereabouts = found = at_url(url) if url and not data_dir else _running_in(data_dir)
+        # A token meant for another gateway is not sent to this one.
+        token = (None if url and data_dir else token) or read_object(found.sign_in_file).get("token")
+        self.token = str(token or (demo_token(role, found.folder) if found.is_demo else "")).strip()
+        if not self.token.isascii() or not self.token.isprintable():
             fail(f"Set PEHRA_TOKEN to a token with the role {role}.")
         try:
-            self._address = urlsplit(str(url))
+            self._address = urlsplit(found.url)
         except ValueError:
             fail("PEHRA_URL is not a valid URL.")
-        self._headers = {"Authorization": f"Bearer {token.strip()}", "Content-Type": "application/json"}
+        self._headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         if self._address.scheme not in ("http", "https"):
             fail("PEHRA_URL should start with http:// or https://.")
 
@@ -87,23 +96,51 @@ class Remote:
         """Redirects are not followed, so the token goes to one host only."""
         address = self._address
         try:
-            connect = HTTPSConnection if address.scheme == "https" else HTTPConnection
-            connection = connect(address.hostname or "", address.port, timeout=timeout)
+            connection = self._connect(timeout)
             content = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, address.path.rstrip("/") + path, content, self._headers)
             yield connection.getresponse()
+        except SSLCertVerificationError as error:
+            fail(
+                f"The certificate of {address.hostname} is not trusted: {error.verify_message}. "
+                "For a self-signed one, set SSL_CERT_FILE to a copy of it."
+            )
         except (OSError, HTTPException, ValueError, TypeError, KeyError) as error:
             fail(
                 f"No usable answer from a gateway at {address.hostname} ({type(error).__name__}). Is it running?"
             )
 
+    def _connect(self, timeout: float) -> HTTPConnection:
+        host, port, certificate = (
+            self._address.hostname or "",
+            self._address.port,
+            self.whereabouts.certificate,
+        )
+        if self._address.scheme == "http":
+            return HTTPConnection(host, port, timeout=timeout)
+        return HTTPSConnection(
+            host, port, timeout=timeout, context=trusting_only(certificate) if certificate else None
+        )
+
 
 def _messages(refusal: dict[str, Any]) -> str:
-    return " ".join(reason["message"] for reason in refusal["reasons"])
+    return " ".join(
+        f"{reason['message']} {_NOT_SIGNED_IN}"
+        if reason["remedy"] == UNAUTHENTICATED.remedy
+        else reason["message"]
+        for reason in refusal["reasons"]
+    )
+
+
+def _running_in(data_dir: Path | None) -> Whereabouts:
+    folders = folders_to_try(data_dir)
+    if found := next(filter(None, map(in_folder, folders)), None):
+        return found
+    fail(f"No gateway is running in {' or '.join(map(str, folders))}. Give --data-dir, or set PEHRA_URL.")
 
 
 def demo_token(name: str, data_dir: Path | None) -> str:
-    folder = _demo_folder(data_dir)
+    folder = folders_to_try(data_dir)[-1]
     tokens = (not (folder / "demo.json").exists() and _derived_tokens(folder)) or _demo_in(data_dir)["tokens"]
     if name not in tokens:
         fail(
@@ -119,10 +156,6 @@ def route(*parts: str | None) -> str:
 def fail(message: str) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(1)
-
-
-def _demo_folder(data_dir: Path | None) -> Path:
-    return Path(data_dir or os.environ.get("PEHRA_DATA_DIR") or default_data_dir(demo=True)).expanduser()
 
 
 def _derived_tokens(folder: Path) -> dict[str, str]:
@@ -141,7 +174,7 @@ def _derived_tokens(folder: Path) -> dict[str, str]:
 
 
 def _demo_in(data_dir: Path | None) -> dict[str, Any]:
-    folder = _demo_folder(data_dir)
+    folder = folders_to_try(data_dir)[-1]
     try:
         return dict(json.loads((folder / "demo.json").read_bytes()))
     except (OSError, ValueError):

@@ -1,7 +1,7 @@
 """`pehra status`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -15,6 +15,8 @@ _KILL = ("id", "scope", "target", "mode", "engaged_at", "engaged_by", "reason", 
 
 def show_status(remote: Remote, *, as_json: bool) -> None:
     readiness = remote.call("GET", "/readyz")
+    if not remote.token:
+        _show_to_anyone(readiness, as_json=as_json)
     kills = [
         kill | {"progress": remote.try_call("GET", f"/v1/kill-switches/{kill['id']}").get("progress")}
         for kill in remote.call("GET", "/v1/kill-switches")["items"]
@@ -31,16 +33,33 @@ def show_status(remote: Remote, *, as_json: bool) -> None:
             say("NOT ready for orders.")
         elif not is_stopped:
             say("Ready, except where a kill is engaged." if kills else "Ready. No kill is engaged.")
-        problems = (
-            {"part": part, "problem": state} for part, state in readiness["parts"].items() if state != "ok"
-        )
-        say_table("In the way:", ("part", "problem"), problems)
-        for warning in readiness["warnings"]:
-            say(f"Warning: {warning}")
+        _show_readiness(readiness)
         _show_kills(kills)
         _show_attention(attention)
     if is_stopped or not readiness["ready"]:
         raise typer.Exit(UNFINISHED)
+
+
+def _show_to_anyone(readiness: Mapping[str, Any], *, as_json: bool) -> NoReturn:
+    """Never exits with 0, since a kill could be engaged."""
+    if as_json:
+        say_json({"readiness": readiness, "kills": None, "attention": None})
+    else:
+        if not readiness["ready"]:
+            say("NOT ready for orders.")
+        _show_readiness(readiness)
+    say("Kills and what needs a person are shown after `pehra sign-in`.", to_errors=True)
+    raise typer.Exit(1 if readiness["ready"] else UNFINISHED)
+
+
+def _show_readiness(readiness: Mapping[str, Any]) -> None:
+    problems = (
+        {"part": part, "problem": state} for part, state in readiness["parts"].items() if state != "ok"
+    )
+    say_table("In the way:", ("part", "problem"), problems)
+    say_table("Still missing:", ("what", "command"), readiness["missing"])
+    for warning in readiness["warnings"]:
+        say(f"Warning: {warning}")
 
 
 def _show_kills(kills: Sequence[Mapping[str, Any]]) -> None:

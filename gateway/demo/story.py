@@ -13,6 +13,7 @@ from rich.text import Text
 from gateway.demo.sample import BANNED_FUTURE
 from gateway.demo.stage import DemoStage
 from gateway.ids import new_id
+from gateway.staff.files import trusting_only
 
 KILL_REASON = "Part of the demo's story"
 
@@ -131,6 +132,7 @@ class Story:
         )
 
 
-async def tell_story(stage: DemoStage) -> None:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(20)) as session:
+async def tell_story(stage: DemoStage, certificate: str | None) -> None:
+    connector = aiohttp.TCPConnector(ssl=trusting_only(certificate) if certificate else True)
+    async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(20)) as session:
         await Story(stage, session).play()

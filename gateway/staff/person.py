@@ -1,14 +1,13 @@
 """A person as stored, and as a caller."""
 
 import secrets
-from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from gateway.directory.people import Caller, Role
+from gateway.directory.people import Caller
 from gateway.staff.tables import people
 
 PersonRole: TypeAlias = Literal["admin", "risk", "compliance", "viewer", "trader"]
@@ -18,10 +17,12 @@ Status: TypeAlias = Literal["invited", "active", "disabled"]
 ROLES: tuple[PersonRole, ...] = ("admin", "risk", "compliance", "viewer", "trader")
 KEY_PREFIX = "person:"
 NAME_PATTERN = r"[a-z0-9][a-z0-9._@-]{0,63}"
+# ASCII only, since other letters can become these in lower case.
+EMAIL_PATTERN = r"[!-?A-~]{1,64}@[A-Za-z0-9.-]{1,253}"
+SUBJECT_PATTERN = r"[ -~]{1,255}"
 # Who acts before anyone has proved who they are.
 NOBODY = Caller("anonymous", "system")
 
-_SOLE_USERS_ROLES: tuple[Role, ...] = ("admin", "risk", "compliance", "trader")
 _PEOPLE_LOCK = 0x70656F70
 
 
@@ -49,10 +50,6 @@ class Person(Struct, frozen=True):
     def is_active_admin(self) -> bool:
         return "admin" in self.roles and self.status == "active"
 
-    @property
-    def uses_provider(self) -> bool:
-        return bool(self.oidc_email or self.oidc_subject)
-
     def shown(self) -> dict[str, Any]:
         """All that may be listed or journalled."""
         names = ("name", "roles", "client_id", "status", "oidc_email", "oidc_subject")
@@ -60,11 +57,6 @@ class Person(Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"Person({self.name})"
-
-
-def caller_of(name: str, roles: Sequence[Role], client_id: str | None, *, single_user: bool) -> Caller:
-    first, *others = _SOLE_USERS_ROLES if single_user and "admin" in roles else roles
-    return Caller(KEY_PREFIX + name, first, client_id, name, tuple(others))
 
 
 def new_token(purpose: str) -> str:

@@ -11,11 +11,13 @@ from gateway.directory.directory import Directory
 from gateway.directory.people import Caller, Role, token_hash
 from gateway.journal.records import Origin, staff_entry
 from gateway.refusals import CONFLICT, Refused
-from gateway.staff.person import Person, caller_of, lock_people, new_token
+from gateway.staff.person import KEY_PREFIX, Person, lock_people, new_token
 from gateway.staff.tables import people, sessions
 
 SESSIONS_PER_PERSON_MAX = 20
 TOKEN_PREFIX = b"pehra_session_"
+
+_SOLE_USERS_ROLES: tuple[Role, ...] = ("admin", "risk", "compliance", "trader")
 
 
 class Session(NamedTuple):
@@ -45,13 +47,15 @@ class Sessions:
         holder = self._holders.value.get(token_hash(token))
         if holder is None or holder.expires_ms <= self._clock.now_ms():
             return None
-        return caller_of(holder.name, holder.roles, holder.client_id, single_user=self._directory.single_user)
+        return self.caller_of(holder)
+
+    def caller_of(self, who: Person | _Holder) -> Caller:
+        is_sole_user = self._directory.single_user and "admin" in who.roles
+        first, *others = _SOLE_USERS_ROLES if is_sole_user else who.roles
+        return Caller(KEY_PREFIX + who.name, first, who.client_id, who.name, tuple(others))
 
     def origin_of(self, person: Person, address: str, trace_id: str) -> Origin:
-        caller = caller_of(
-            person.name, person.roles, person.client_id, single_user=self._directory.single_user
-        )
-        return Origin(caller, address, trace_id)
+        return Origin(self.caller_of(person), address, trace_id)
 
     def new(self) -> Session:
         """It counts for nothing until it is stored."""

@@ -12,7 +12,10 @@ from pydantic_settings import NoDecode
 
 def is_private_channel(url: str) -> bool:
     """Whether a secret may be sent there."""
-    address = urlsplit(url)
+    try:
+        address = urlsplit(url)
+    except ValueError:
+        return False
     is_local = address.scheme == "http" and address.hostname in ("127.0.0.1", "::1", "localhost")
     return is_local or (address.scheme == "https" and bool(address.hostname))
 

@@ -64,10 +64,11 @@ class SignIn:
 
     async def open_session(self, claim: Claim, address: str, trace_id: str) -> SignedIn:
         session = self.sessions.new()
-        person = await self.check(claim, address, trace_id, session)
-        return SignedIn(
-            self.sessions.origin_of(person, address, trace_id).caller, session, device_token_of(person)
-        )
+        return self.signed_in(await self.check(claim, address, trace_id, session), session)
+
+    def signed_in(self, person: Person, session: Session) -> SignedIn:
+        device_token = device_token_of(person) if person.password_hash else None
+        return SignedIn(self.sessions.caller_of(person), session, device_token)
 
     async def check(
         self, claim: Claim, address: str, trace_id: str, session: Session | None = None
