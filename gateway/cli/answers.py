@@ -35,7 +35,7 @@ class Answers:
         codes = pyotp.TOTP(seed)
         if self._given is None:
             say(f"Add this key to your authenticator app: {seed}", to_errors=True)
-            say(f"Or as a link: {codes.provisioning_uri(account, 'Pehra')}", to_errors=True)
+            say(f"Or as a link: {codes.provisioning_uri(account, issuer_name='Pehra')}", to_errors=True)
             while not codes.verify(code := self.code().replace(" ", ""), valid_window=1):
                 say("That is not the key's present code.", to_errors=True)
             return {"password": password, "totp_secret": seed, "code": code}

@@ -134,9 +134,10 @@ def _messages(refusal: dict[str, Any]) -> str:
 
 def _running_in(data_dir: Path | None) -> Whereabouts:
     folders = folders_to_try(data_dir)
-    if found := next(filter(None, map(in_folder, folders)), None):
-        return found
-    fail(f"No gateway is running in {' or '.join(map(str, folders))}. Give --data-dir, or set PEHRA_URL.")
+    found = next(filter(None, map(in_folder, folders)), None)
+    if found is None:
+        fail(f"No gateway is running in {' or '.join(map(str, folders))}. Give --data-dir, or set PEHRA_URL.")
+    return found
 
 
 def demo_token(name: str, data_dir: Path | None) -> str:
