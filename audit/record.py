@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -33,6 +33,23 @@ class Entry(Struct, omit_defaults=True):
     codes: list[str] = []
     # Other numbers to find the record by: keys, tags, trace IDs, and broker, exchange and trade numbers.
     refs: list[str] = []
+
+
+class Mark(NamedTuple):
+    """Where a record is, and the link that vouches for it and for all before it."""
+
+    at: datetime
+    writer: str
+    seq: int
+    hash: str
+
+
+class _Row(Struct):
+    at: datetime
+    writer: str
+    seq: int
+    hash: str
+    body: msgspec.Raw
 
 
 class Chain:
@@ -67,7 +84,17 @@ class Chain:
 
 
 def next_link(previous: bytes, body: bytes) -> bytes:
-    return hashlib.sha256(previous + hashlib.sha256(body).digest()).digest()
+    return link_after(previous, hashlib.sha256(body).digest())
+
+
+def link_after(previous: bytes, digest: bytes) -> bytes:
+    return hashlib.sha256(previous + digest).digest()
+
+
+def mark_of(row: bytes) -> Mark:
+    """Of a row that `Chain.seal` made."""
+    read = msgspec.json.decode(row, type=_Row)
+    return Mark(read.at, read.writer, read.seq, read.hash)
 
 
 def without_tokens(text: bytes) -> bytes:

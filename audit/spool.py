@@ -1,10 +1,10 @@
 """A copy on local disk of the rows that wait for ClickHouse, so that they outlive the process."""
 
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
-import msgspec
+from audit.record import mark_of
+from audit.trail import Trail
 
 
 class Spool:
@@ -12,6 +12,7 @@ class Spool:
 
     def __init__(self, folder: Path, writer: str) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
+        self.trail = Trail(folder, writer)
         self._folder = folder
         self._path = folder / f"{writer}.jsonl"
         self._broken = False
@@ -39,17 +40,10 @@ class Spool:
             self._broken = False
 
 
-class _Row(msgspec.Struct):
-    at: datetime
-    writer: str
-    seq: int
-    body: str
-    hash: str
-
-
 def _is_whole(line: bytes) -> bool:
     try:
-        msgspec.json.decode(line, type=_Row)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        mark_of(line)
+        line.decode()
+    except ValueError:
         return False
     return line.endswith(b"\n")

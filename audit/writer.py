@@ -8,9 +8,12 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from audit.record import Chain, Entry
+from audit.record import Chain, Entry, Mark, mark_of
 from audit.spool import Spool
 from audit.store import Connection, JournalDown
+from audit.waiting import wait_for_event
+
+__all__ = ["JournalWriter", "Mark"]
 
 WAIT_SECONDS_MAX = 2.0
 UNHURRIED_SECONDS = 0.1
@@ -22,15 +25,6 @@ GATHER_SECONDS = 0.04
 RETRY_SECONDS = 0.25
 BATCH_ROWS_MAX = 2_000
 BACKLOG_BYTES_MAX = 64 * 1024 * 1024
-
-
-class Mark(NamedTuple):
-    """Where a record is, and the link that vouches for it and for all before it."""
-
-    at: datetime
-    writer: str
-    seq: int
-    hash: str
 
 
 class _Waiter(NamedTuple):
@@ -50,6 +44,7 @@ class JournalWriter:
     ) -> None:
         self.problem: str | None = None
         self.stored: Mark | None = None
+        self.trail = spool.trail
         self._connection = connection
         self._chain = Chain(writer)
         self._spool = spool
@@ -59,7 +54,6 @@ class JournalWriter:
         self._spooling = bool(self._backlog)
         # The spool is kept until this record, the last that it holds, is stored.
         self._spooled_seq: int | None = 0 if self._backlog else None
-        self._newest_at = now()
         self._waiters: deque[_Waiter] = deque()
         self._hurry = asyncio.Event()
         self._at_once = asyncio.Event()
@@ -73,6 +67,11 @@ class JournalWriter:
         return self._chain.writer
 
     @property
+    def sealed(self) -> int:
+        """The number of its newest record, stored or not."""
+        return self._chain.seq
+
+    @property
     def is_busy(self) -> bool:
         """Others are waiting for an insert, and the last one has only just succeeded."""
         is_recent = asyncio.get_running_loop().time() - self._inserted_at < BUSY_SECONDS
@@ -81,7 +80,6 @@ class JournalWriter:
     def append(self, entry: Entry) -> None:
         """Record with the next insert. Never dropped: the caller's own work bounds how many there are."""
         row = self._chain.seal(entry)
-        self._newest_at = entry.at
         self._backlog.append(row)
         self._backlog_bytes += len(row)
         if self._spooling:
@@ -131,9 +129,9 @@ class JournalWriter:
         while True:
             if len(self._backlog) < BATCH_ROWS_MAX:
                 if not self._waiters:
-                    await _wait_for(self._hurry, UNHURRIED_SECONDS)
+                    await wait_for_event(self._hurry, UNHURRIED_SECONDS)
                 elif len(self._waiters) >= CROWD:
-                    await _wait_for(self._at_once, GATHER_SECONDS)
+                    await wait_for_event(self._at_once, GATHER_SECONDS)
             self._hurry.clear()
             self._at_once.clear()
             if self._held or (self._backlog and not await self._insert_batch()):
@@ -144,7 +142,7 @@ class JournalWriter:
     async def _insert_batch(self) -> bool:
         rows = list(islice(self._backlog, BATCH_ROWS_MAX))
         last_seq = self._chain.seq - (len(self._backlog) - len(rows))
-        mark = Mark(self._newest_at, self.writer, self._chain.seq, self._chain.link.hex())
+        mark = self._offer(rows)
         loop = asyncio.get_running_loop()
         deadline = self._waiters[0].deadline if self._waiters else loop.time() + WAIT_SECONDS_MAX
         timer = loop.call_at(deadline, self._fail, f"no acknowledgement within {WAIT_SECONDS_MAX:g} seconds")
@@ -158,8 +156,9 @@ class JournalWriter:
         self._inserted_at = loop.time()
         for _ in rows:
             self._backlog_bytes -= len(self._backlog.popleft())
-        if last_seq == mark.seq > 0:
+        if mark:
             self.stored = mark
+            self.trail.note(mark, mark)
         if self._spooled_seq is not None and self._spooled_seq <= last_seq:
             self._spooled_seq = None
             self._spool.clear()
@@ -178,7 +177,16 @@ class JournalWriter:
     def _add_to_spool(self, rows: list[bytes]) -> None:
         if rows:
             self._spooled_seq = self._chain.seq
+            self._offer(rows)
             self._spool.add(rows)
+
+    def _offer(self, rows: list[bytes]) -> Mark | None:
+        """Notes the last of the rows before they leave the process, unless it is an earlier run's."""
+        mark = mark_of(rows[-1])
+        if mark.writer != self.writer:
+            return None
+        self.trail.note(self.stored, mark)
+        return mark
 
     def _recover(self) -> None:
         self.problem = None
@@ -191,12 +199,6 @@ class JournalWriter:
         if uncounted := self._dropped - self._dropped_counted:
             self._dropped_counted = self._dropped
             self.append(Entry("spool_overflow", self._now(), {"denials_dropped": uncounted}))
-
-
-async def _wait_for(event: asyncio.Event, seconds: float) -> None:
-    timer = asyncio.get_running_loop().call_later(seconds, event.set)
-    await event.wait()
-    timer.cancel()
 
 
 def _answer(waiter: _Waiter, *, stored: bool) -> None:

@@ -2,11 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 
 import structlog
 
+from audit.waiting import wait_for_event
 from gateway.errors import Unavailable
+
+__all__ = ["Background", "wait_for_event"]
+
+LAST_STEP_SECONDS_MAX = 5.0
 
 log = structlog.get_logger()
 
@@ -14,6 +18,7 @@ log = structlog.get_logger()
 class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
+        self._last_steps: list[Callable[[], Awaitable[object]]] = []
 
     def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -27,7 +32,17 @@ class Background:
         """Run `step` now, and again after each pause. Setting `sooner` cuts a pause short."""
         return self.spawn(_repeat(seconds, step, sooner or asyncio.Event()))
 
+    def at_stop(self, step: Callable[[], Awaitable[object]]) -> None:
+        """Run `step` once all other work has ended, while the stores are still open."""
+        self._last_steps.append(step)
+
     async def stop(self) -> None:
+        await self._cancel_all()
+        while self._last_steps:
+            await asyncio.wait([self.spawn(_once(self._last_steps.pop(0)))], timeout=LAST_STEP_SECONDS_MAX)
+            await self._cancel_all()
+
+    async def _cancel_all(self) -> None:
         while self._tasks:
             for task in self._tasks:
                 task.cancel()
@@ -41,10 +56,8 @@ class Background:
             log.error("background_work_failed", exc_info=error)
 
 
-async def wait_for_event(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
+async def _once(step: Callable[[], Awaitable[object]]) -> None:
+    await step()
 
 
 async def _repeat(seconds: float, step: Callable[[], Awaitable[object]], sooner: asyncio.Event) -> None:

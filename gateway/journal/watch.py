@@ -1,5 +1,6 @@
 """Notices a journal that has lost records, or is not this install's, and then keeps the writer out of it."""
 
+from contextlib import suppress
 from datetime import datetime
 
 import msgspec
@@ -8,7 +9,7 @@ from sqlalchemy import Connection as Transaction
 from sqlalchemy import select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from audit.instants import EPOCH, from_us, to_us
+from audit.instants import EPOCH, to_us
 from audit.query import Filter, JournalReader
 from audit.store import Connection, JournalDown
 from audit.writer import JournalWriter, Mark
@@ -18,10 +19,12 @@ from gateway.directory.database import Database
 from gateway.errors import Unavailable
 from gateway.journal.access import needing_journal
 from gateway.journal.records import Origin, staff_entry
+from gateway.proof import shelf
 from gateway.refusals import CONFLICT, Refused
 
 WRITER_STARTED = "writer_started"
 MARKS_CHECKED_MAX = 200
+EXPIRY_LOOK_SECONDS = 0.5
 
 _LOST = "records that were stored are gone, so it may have been emptied or replaced"
 
@@ -44,7 +47,7 @@ class JournalWatch:
         self._install_id = install_id
         self._is_sound = False
         self._is_lost = False
-        self._lost_before = EPOCH
+        self._kept_from = EPOCH
         self._verified: list[Mark] = []
         self._saved: Mark | None = None
         writer.hold("it has not been checked yet")
@@ -58,12 +61,13 @@ class JournalWatch:
         marks = [*self._verified, *([newest] if newest else [])]
         if await self._are_missing(marks):
             return
+        marks = [mark for mark in marks if mark.at >= self._kept_from]
         self._verified = [*marks[:1], *marks[-1:]]
         await self.save_mark()
 
     async def check_whole(self) -> None:
         """Raises `Unavailable` unless the journal holds all that any writer is known to have stored."""
-        marks, self._lost_before = await self._database.run(_read_marks)
+        marks, self._kept_from = await self._database.run(_read_marks)
         marks += self._verified
         if await self._are_missing(marks):
             raise Unavailable("journal", _LOST)
@@ -75,7 +79,9 @@ class JournalWatch:
             if starts and msgspec.json.decode(starts[0])["data"]["install_id"] != self._install_id:
                 self._writer.hold("it belongs to another install")
                 raise Unavailable("journal", "it belongs to another install")
-        self._verified = [mark for mark in marks if mark.at >= self._lost_before][:1]
+        writer, now = self._writer.writer, self._clock.now()
+        await self._database.run(lambda transaction: shelf.enrol(transaction, writer, now))
+        self._verified = [mark for mark in marks if mark.at >= self._kept_from][:1]
         self._is_sound, self._is_lost = True, False
         self._writer.hold(None)
 
@@ -99,13 +105,18 @@ class JournalWatch:
 
     async def _are_missing(self, marks: list[Mark]) -> bool:
         try:
-            missing = await self._reader.missing([mark for mark in marks if mark.at >= self._lost_before])
+            missing = await self._reader.missing([mark for mark in marks if mark.at >= self._kept_from])
         except JournalDown as error:
             self.problem = str(error)
             if not self._is_sound:
                 self._writer.hold(str(error))
             raise Unavailable("journal", str(error)) from None
         self.problem = None
+        if missing and self._is_sound:
+            # Their month may have just expired.
+            with suppress(Unavailable):
+                self._kept_from = await self._database.run(shelf.kept_from, EXPIRY_LOOK_SECONDS)
+            missing = [mark for mark in missing if mark.at >= self._kept_from]
         if missing:
             if not self._is_lost:
                 log.error("journal_lost_records", writer=missing[0].writer, seq=missing[0].seq)
@@ -117,12 +128,11 @@ class JournalWatch:
 
 def _read_marks(transaction: Transaction) -> tuple[list[Mark], datetime]:
     """The oldest writer's mark, and those of the newest."""
-    lost_before_ms = transaction.execute(select(tables.install.c.journal_lost_before_ms)).scalar_one()
+    kept_from = shelf.kept_from(transaction)
     writers = tables.journal_writers
-    since = select(writers).where(writers.c.at_us >= lost_before_ms * 1000)
+    since = select(writers).where(writers.c.at_us >= to_us(kept_from))
     rows = [
         *transaction.execute(since.order_by(writers.c.at_us).limit(1)),
         *transaction.execute(since.order_by(writers.c.at_us.desc()).limit(MARKS_CHECKED_MAX)),
     ]
-    marks = [Mark(from_us(row.at_us), row.writer, row.seq, row.hash) for row in rows]
-    return marks, from_us(lost_before_ms * 1000)
+    return shelf.marks_in(rows), kept_from

@@ -2,30 +2,19 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from audit.findings import BadRecord, Findings
+
+__all__ = ["BadRecord", "Verification"]
 
 
-class BadRecord(Struct, frozen=True):
-    """`writer` and `seq` are null when the fault is in a checkpoint."""
-
-    writer: str | None
-    seq: int | None
-    problem: str
-
-
-class Verification(Struct, frozen=True):
-    """`ok` is false for a fault, which `first_bad` names, and also for a loss that staff have accepted."""
-
-    ok: bool
-    records: int
-    first_bad: BadRecord | None
-    # The number of the newest checkpoint.
-    checkpoint: int
+class Verification(Findings, frozen=True, kw_only=True):
     at: datetime
-    # All of this in a few sentences, for people.
-    summary: str
+    # The period that was asked for. The check covers each span that reaches into it.
     since: datetime | None = None
     before: datetime | None = None
-    lost: int = 0
-    adopted: int = 0
-    unsigned: int = 0
+
+    def covers(self, other: "Verification") -> bool:
+        from_before = self.since is None or (other.since is not None and self.since <= other.since)
+        return from_before and (
+            self.before is None or (other.before is not None and other.before <= self.before)
+        )

@@ -1,29 +1,20 @@
-"""Builds checkpoints and their verification."""
+"""Builds checkpoints, their copies and their verification."""
 
+import asyncio
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
 
-from gateway.errors import Unavailable
-from gateway.proof.verification import Verification
+from audit.survey import Survey
+from gateway.proof import retention
+from gateway.proof.checkpoints import Checkpoints
+from gateway.proof.copier import Copier, to_folder, to_url
+from gateway.proof.exporter import Exporter
+from gateway.proof.patrol import Patrol
+from gateway.proof.prover import Prover
+from gateway.proof.verifier import Verifier
 from gateway.wiring.core import Core
 
-
-class Checkpoints:
-    async def fresh(self) -> Any:
-        raise Unavailable("checkpoints", "none can be signed yet")
-
-
-class Verifier:
-    latest: Verification | None = None
-
-    async def verify(self, since: datetime | None = None, before: datetime | None = None) -> Verification:
-        raise Unavailable("checkpoints", "none can be signed yet")
-
-
-class Prover:
-    async def prove(self, bodies: list[bytes]) -> dict[str, Any]:
-        raise Unavailable("checkpoints", "none can be signed yet")
+# Start-up has more pressing work than old history.
+FIRST_PATROL_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -31,7 +22,38 @@ class ProofParts:
     checkpoints: Checkpoints
     verifier: Verifier
     prover: Prover
+    exporter: Exporter
+    copiers: list[Copier]
 
 
 async def wire_proof(core: Core) -> ProofParts:
-    return ProofParts(Checkpoints(), Verifier(), Prover())
+    settings, background = core.settings, core.background
+    # A long verification or export must not hold up signing, or a case file.
+    quick, slow = Survey(core.around.clickhouse_url), Survey(core.around.clickhouse_url)
+    checkpoints = Checkpoints(
+        core.install_id, core.database, core.vault, core.journal, quick, core.registrar, core.clock
+    )
+    folder, url = settings.checkpoint_copy_dir, settings.checkpoint_copy_url
+    folder = folder and folder.expanduser().absolute()
+    verifier = Verifier(checkpoints, slow, folder)
+    copiers = [
+        *([Copier(checkpoints, "folder", str(folder), to_folder)] if folder else []),
+        *([Copier(checkpoints, "url", url.get_secret_value(), to_url)] if url else []),
+    ]
+    patrol = Patrol(verifier, core.database, core.clock.now())
+
+    async def start_patrol() -> None:
+        await asyncio.sleep(min(FIRST_PATROL_SECONDS, settings.verify_seconds))
+        background.every(settings.verify_seconds, patrol.step)
+
+    background.every(settings.checkpoint_seconds, checkpoints.step)
+    background.at_stop(checkpoints.finish)
+    background.spawn(start_patrol())
+    for copier in copiers:
+        background.every(settings.checkpoint_copy_seconds, copier.step)
+        background.at_stop(copier.step)
+    if settings.retention_years:
+        background.every(
+            retention.STEP_SECONDS, retention.Retention(checkpoints, slow, settings.retention_years).step
+        )
+    return ProofParts(checkpoints, verifier, Prover(checkpoints, quick), Exporter(checkpoints, slow), copiers)

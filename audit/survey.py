@@ -1,0 +1,181 @@
+"""The queries behind checkpoints. ClickHouse digests the bodies itself, so that Python seldom handles one."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from audit.instants import from_us, instant, to_us
+from audit.query import JournalReader
+from audit.record import Mark
+from audit.store import READER_SETTINGS, TABLE, Connection, JournalDown
+
+BLOCK_RECORDS = 4_096
+# A census reads three narrow columns, but of the whole journal.
+QUERY_SECONDS_MAX = 600
+COPIED_TEXTS = ("kind", "client_id", "order_id", "decision_id", "verdict", "symbol", "algo_id", "strategy_id")
+COPIED_LISTS = ("codes", "refs")
+
+_COPIED = ("writer", "seq", *COPIED_TEXTS, *COPIED_LISTS)
+_BODY_TYPE = ", ".join(
+    (
+        "at String, writer String, seq UInt64",
+        *(f"{name} String" for name in COPIED_TEXTS),
+        *(f"{name} Array(String)" for name in COPIED_LISTS),
+    )
+)
+_AGREES = " AND ".join(
+    (
+        "ifNull(parseDateTime64BestEffortOrNull(said.at, 6, 'UTC') = at, 0)",
+        *(f"said.{name} = {name}" for name in _COPIED),
+    )
+)
+# ClickHouse cannot parse every valid body, so where it sees a difference it hands the row over whole.
+_WHOLE_ROW = (
+    "concat(hex(body), ':', hex(concat('{', "
+    + ", ".join(f"""'"{name}":', toJSONString({name}), ','""" for name in _COPIED if name != "seq")
+    + """, '"seq":', toString(seq), '}')))"""
+)
+_DIGESTS = (
+    "concat(toString(seq), ' ', toString(toUnixTimestamp64Micro(at)), ' ', encodeURLComponent(hash), ' ', "
+    "hex(SHA256(body)), ' ', {doubt})"
+)
+# No sound body holds a line break or a tab, so this keeps an altered one both on its line and altered.
+_EXPORTED = (
+    """concat(toString(seq), ' {"hash":"', encodeURLComponent(hash), '","record":', """
+    r"""replaceAll(replaceAll(body, '\n', '\t'), '\r', '\t'), '}')"""
+)
+
+
+class Extent(NamedTuple):
+    """Some of one writer's rows: the range of their numbers, and of their times in microseconds."""
+
+    writer: str
+    first: int
+    last: int
+    earliest_us: int
+    latest_us: int
+
+    def joined(self, other: "Extent") -> "Extent":
+        return Extent(
+            self.writer,
+            min(self.first, other.first),
+            max(self.last, other.last),
+            min(self.earliest_us, other.earliest_us),
+            max(self.latest_us, other.latest_us),
+        )
+
+
+class Row(NamedTuple):
+    seq: int
+    at_us: int
+    claimed: bytes
+    digest: bytes
+    # The body and the columns, if they seem to differ.
+    doubt: bytes
+
+
+class Census:
+    """Where each writer's rows really are, whatever a checkpoint says."""
+
+    def __init__(self, blocks: list[Extent]) -> None:
+        self.writers: dict[str, Extent] = {}
+        self._blocks = {(block.writer, block.first // BLOCK_RECORDS): block for block in blocks}
+        for block in blocks:
+            self.writers[block.writer] = block.joined(self.writers.get(block.writer, block))
+
+    @property
+    def tips(self) -> dict[str, int]:
+        return {writer: extent.last for writer, extent in self.writers.items()}
+
+    def widen(self, wanted: Extent) -> Extent:
+        """So that a second copy of a record is read too, whatever time it gives."""
+        wide = wanted
+        for number in range(wanted.first // BLOCK_RECORDS, wanted.last // BLOCK_RECORDS + 1):
+            wide = wide.joined(self._blocks.get((wanted.writer, number), wide))
+        return wide._replace(first=wanted.first, last=wanted.last)
+
+
+class _Commanding(Connection):
+    async def command(self, statement: str) -> None:
+        await self._run(lambda client: client.command(statement))
+
+
+class Survey:
+    def __init__(self, url: str) -> None:
+        # Small blocks keep the memory flat when bodies are large.
+        settings = READER_SETTINGS | {"max_execution_time": QUERY_SECONDS_MAX, "max_block_size": 2_048}
+        self._connection = _Commanding(url, settings, QUERY_SECONDS_MAX)
+
+    async def census(self, since: datetime | None = None, before: datetime | None = None) -> Census:
+        given = {name: to_us(at) for name, at in (("since", since), ("before", before)) if at}
+        conditions = [f"at {'>=' if name == 'since' else '<'} {instant(name)}" for name in given]
+        lines = await self._lines(
+            "SELECT concat(hex(writer), ' ', toString(min(seq)), ' ', toString(max(seq)), ' ', "  # noqa: S608
+            "toString(toUnixTimestamp64Micro(min(at))), ' ', toString(toUnixTimestamp64Micro(max(at)))) AS line "
+            f"FROM {TABLE} WHERE {' AND '.join(conditions) or 1} GROUP BY writer, intDiv(seq, {BLOCK_RECORDS})",
+            given,
+        )
+        fields = (line.decode().split(" ") for line in lines)
+        return Census(
+            [Extent(bytes.fromhex(name).decode(errors="replace"), *map(int, rest)) for name, *rest in fields]
+        )
+
+    async def digests(self, wanted: Extent, *, compare_columns: bool = False) -> list[bytes]:
+        """Lines for `rows_in`."""
+        if not compare_columns:
+            return await self._distinct("", _DIGESTS.format(doubt="''"), wanted)
+        parsing = f"WITH JSONExtract(body, 'Tuple({_BODY_TYPE})') AS said"
+        return await self._distinct(
+            parsing, _DIGESTS.format(doubt=f"if({_AGREES}, '', {_WHOLE_ROW})"), wanted
+        )
+
+    async def exported(self, wanted: Extent) -> list[bytes]:
+        """Each record's line of an export, after its number and a space."""
+        return await self._distinct("", _EXPORTED, wanted)
+
+    async def missing(self, marks: list[Mark]) -> list[Mark]:
+        return await JournalReader(self._connection).missing(marks)
+
+    async def months(self) -> list[datetime]:
+        """The start of each month that has rows, oldest first."""
+        query = f"SELECT _partition_id AS line FROM {TABLE} GROUP BY line ORDER BY line"  # noqa: S608
+        return [datetime(int(line[:4]), int(line[4:]), 1, tzinfo=UTC) for line in await self._lines(query)]
+
+    async def drop(self, month: datetime) -> None:
+        await self._connection.command(f"ALTER TABLE {TABLE} DROP PARTITION {month:%Y%m}")
+
+    async def _distinct(self, start: str, line: str, wanted: Extent) -> list[bytes]:
+        """In order, with a retried insert's repeats left out."""
+        return await self._lines(
+            f"SELECT line FROM ({start} SELECT DISTINCT seq, {line} AS line FROM {TABLE} "  # noqa: S608
+            "PREWHERE writer = {writer:String} AND seq BETWEEN {first:UInt64} AND {last:UInt64} "
+            f"AND at BETWEEN {instant('earliest_us')} AND {instant('latest_us')}) "
+            f"ORDER BY seq LIMIT {2 * (wanted.last - wanted.first + 1):d}",
+            wanted._asdict(),
+        )
+
+    async def _lines(self, query: str, parameters: Mapping[str, object] | None = None) -> list[bytes]:
+        try:
+            return await self._connection.lines("line", query, parameters)
+        except JournalDown:
+            # A dropped table is the loss of every record, and no outage.
+            if await JournalReader(self._connection).has_table():
+                raise
+            return []
+
+
+def rows_in(lines: list[bytes]) -> Iterator[Row]:
+    for line in lines:
+        seq, at_us, claimed, digest, doubt = line.split(b" ")
+        yield Row(int(seq), int(at_us), claimed, bytes.fromhex(digest.decode()), doubt)
+
+
+def seq_of(line: bytes) -> int:
+    return int(line[: line.index(b" ")])
+
+
+def month_of(at_us: int) -> tuple[int, int]:
+    """The first instant of its month, and of the next."""
+    at = from_us(at_us)
+    start = datetime(at.year, at.month, 1, tzinfo=UTC)
+    return to_us(start), to_us(start.replace(year=at.year + at.month // 12, month=at.month % 12 + 1))
