@@ -1,6 +1,6 @@
 """Reading the journal. Every value reaches ClickHouse as a parameter, and every read is paged."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,10 +9,12 @@ import msgspec
 
 from audit.instants import instant, to_us
 from audit.store import TABLE, Connection, JournalDown
+from audit.views import IS_ACTION, text_at
 from audit.writer import Mark
 
 SCAN_ROWS = 10_000
 
+_EQUAL = ("client_id", "order_id", "decision_id", "symbol", "verdict", "algo_id", "strategy_id", "key_id")
 _ANY_OF = {
     "kinds": "has({kinds:Array(String)}, kind)",
     "refs": "hasAny(refs, {refs:Array(String)})",
@@ -50,6 +52,7 @@ class Filter:
     before: datetime | None = None
     without_denials: bool = False
     # An idempotency key or a trade number is unique only within a client and a few days.
+    ref: str | None = None
     refs: Sequence[str] | None = None
     order_ids: Sequence[str] | None = None
     decision_ids: Sequence[str] | None = None
@@ -57,6 +60,9 @@ class Filter:
     strategy_id: str | None = None
     # The API key, or the person, that made the request.
     key_id: str | None = None
+    # Dotted paths into `data`, and their text. This reads bodies, so give `refs` or an ID with it.
+    holding: Sequence[tuple[str, str]] = ()
+    actions_only: bool = False
 
 
 class JournalReader:
@@ -86,7 +92,7 @@ class JournalReader:
         if not rows:
             return bodies, None
         # Decoded even on the last page, so that an answer that is not the journal's is noticed.
-        last = _cursor_of(bodies[-1])
+        last = cursor_of(bodies[-1])
         return bodies, last if len(rows) > size else None
 
     async def scan(self, wanted: Filter) -> AsyncIterator[list[bytes]]:
@@ -97,6 +103,18 @@ class JournalReader:
             yield bodies
             if after is None:
                 return
+
+    async def select(
+        self, columns: Sequence[str], query: str, parameters: Mapping[str, object]
+    ) -> list[bytes]:
+        """Those columns of a query that limits its own rows, as a JSON object for each row."""
+        row = f"formatRowNoNewline('JSONEachRow', {', '.join(columns)})"
+        settings = "SETTINGS output_format_json_quote_64bit_integers = 0"
+        return await self._connection.lines(
+            "line",
+            f"SELECT {row} AS line FROM ({query}) {settings}",  # noqa: S608
+            parameters,
+        )
 
     async def missing(self, marks: Sequence[Mark]) -> list[Mark]:
         """The marks whose record is absent or altered."""
@@ -118,10 +136,16 @@ class JournalReader:
         return await self._connection.lines("result", f"EXISTS TABLE {TABLE}") == [b"1"]
 
 
+def where(wanted: Filter) -> tuple[str, dict[str, object]]:
+    """The filter as an SQL condition, and its parameters."""
+    conditions, parameters = _conditions(wanted)
+    return " AND ".join(conditions), parameters
+
+
 def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
     conditions = ["true"]
     parameters: dict[str, object] = {}
-    for column in ("client_id", "order_id", "decision_id", "symbol", "verdict", "algo_id", "strategy_id"):
+    for column in _EQUAL:
         if (value := getattr(wanted, column)) is not None:
             conditions.append(f"{column} = {{{column}:String}}")
             parameters[column] = value
@@ -129,22 +153,23 @@ def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
         if (values := getattr(wanted, name)) is not None:
             conditions.append(condition)
             parameters[name] = list(values)
-    if wanted.key_id is not None:
-        conditions.append("JSONExtractString(body, 'data', 'origin', 'caller', 'key_id') = {key_id:String}")
-        parameters["key_id"] = wanted.key_id
-    if wanted.code is not None:
-        conditions.append("has(codes, {code:String})")
-        parameters["code"] = wanted.code
+    for number, (path, text) in enumerate(wanted.holding):
+        conditions.append(f"{text_at(path)} = {{held{number}:String}}")
+        parameters[f"held{number}"] = text
+    for name in ("code", "ref"):
+        if (value := getattr(wanted, name)) is not None:
+            conditions.append(f"has({name}s, {{{name}:String}})")
+            parameters[name] = value
     for name, comparison, at in (("since", ">=", wanted.since), ("before", "<", wanted.before)):
         if at is not None:
             conditions.append(f"at {comparison} {instant(name)}")
             parameters[name] = to_us(at)
-    if wanted.without_denials:
-        conditions.append("verdict != 'deny'")
+    switches = {"verdict != 'deny'": wanted.without_denials, IS_ACTION: wanted.actions_only}
+    conditions += [condition for condition, is_on in switches.items() if is_on]
     return conditions, parameters
 
 
-def _cursor_of(body: bytes) -> Cursor:
+def cursor_of(body: bytes) -> Cursor:
     try:
         place = msgspec.json.decode(body, type=_Place)
     except msgspec.DecodeError:

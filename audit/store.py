@@ -1,17 +1,20 @@
 """The journal's table, and a connection to it on a thread of its own."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
 import clickhouse_connect
+import structlog
 from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.exceptions import DatabaseError
 
 from audit.disk_guard import LOOK_SECONDS, DiskFailed, DiskGuard
-
-TABLE = "pehra_journal"
+from audit.views import TABLE as TABLE
+from audit.views import VIEWS
 
 # Insert de-duplication stays off: after a crash it can acknowledge a repeated insert and store nothing.
 # Readers de-duplicate by writer and sequence number instead.
@@ -38,6 +41,11 @@ CREATE TABLE IF NOT EXISTS {TABLE} (
     INDEX by_ref refs TYPE bloom_filter(0.001) GRANULARITY 1
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (at, writer, seq)
 """
+# ClickHouse works these out from the body: on insert, and on reading a part that is older than the column.
+_DERIVED = {
+    "key_id": "LowCardinality(String) "
+    "MATERIALIZED JSONExtractString(body, 'data', 'origin', 'caller', 'key_id')",
+}
 # Durability comes first: a merge drops the parts that it replaces, so its result is synced too.
 _DURABLE = {
     "fsync_after_insert": 1,
@@ -67,12 +75,19 @@ WRITER_SETTINGS: dict[str, int | str] = {
     "max_threads": 1,
 }
 READER_SETTINGS = {"max_threads": 1, "max_execution_time": 20, "max_memory_usage": 1 << 30}
+_LIMITS = ("TIMEOUT_EXCEEDED", "TOO_SLOW", "MEMORY_LIMIT_EXCEEDED")
+
+log = structlog.get_logger()
 
 Value = TypeVar("Value")
 
 
 class JournalDown(Exception):
     """ClickHouse failed, was too slow, or gave an answer that is not ClickHouse's."""
+
+
+class OverLimit(JournalDown):
+    """ClickHouse stopped a query at its limit of time or memory."""
 
 
 class Connection:
@@ -151,7 +166,8 @@ class Connection:
         except Exception as error:  # noqa: BLE001 - The driver raises many kinds, and all mean the same here.
             # The driver's own text can quote a row or the server's address.
             cause = getattr(error, "name", None) or type(error).__name__
-            raise JournalDown(f"ClickHouse failed ({cause})") from None
+            failure = OverLimit if cause in _LIMITS else JournalDown
+            raise failure(f"ClickHouse failed ({cause})") from None
 
     def _connect(self) -> Client:
         if self._embedded:
@@ -173,3 +189,29 @@ def _create_table(client: Client) -> None:
     )
     settings = _DURABLE | {name: value for name, value in _TUNED.items() if name in known}
     client.command(f"{_CREATE} SETTINGS {', '.join(f'{name} = {value}' for name, value in settings.items())}")
+    _add_aids(client)
+
+
+def _add_aids(client: Client) -> None:
+    """Orders need none of these, so a user who may not make them can still trade."""
+    here = f"database = currentDatabase() AND table = '{TABLE}'"
+    present = client.raw_query(
+        f"SELECT name FROM system.columns WHERE {here} "  # noqa: S608
+        "UNION ALL SELECT comment FROM system.tables WHERE database = currentDatabase()",
+        fmt="TSVRaw",
+    ).splitlines()
+    for name, statement in _aids():
+        if name.encode() not in present:
+            try:
+                client.command(statement)
+            except DatabaseError as error:
+                log.warning("journal_aid_not_made", aid=name, cause=getattr(error, "name", None))
+
+
+def _aids() -> Iterator[tuple[str, str]]:
+    for name, definition in _DERIVED.items():
+        yield name, f"ALTER TABLE {TABLE} ADD COLUMN IF NOT EXISTS {name} {definition}"
+    for name, query in VIEWS.items():
+        # The comment tells a later version whether the view is already its own.
+        stamp = f"{name} {hashlib.sha256(query.encode()).hexdigest()[:16]}"
+        yield stamp, f"CREATE OR REPLACE VIEW {name} AS ({query}) COMMENT '{stamp}'"

@@ -2,33 +2,24 @@
 
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from audit.query import Cursor, Filter
 from audit.store import JournalDown
-from gateway.api.access import ClosedQuery, Parts, Staff
-from gateway.api.moments import end_of, start_of
+from gateway.api.access import Parts, Staff
+from gateway.api.filters import SearchQuery, Word
 from gateway.journal.access import needing_journal
 from gateway.journal.records import DECISION, OUTCOME
 from gateway.refusals import NOT_FOUND, Refused
 
 router = APIRouter(tags=["decisions"])
 
-Word = Annotated[str, Field(max_length=128)]
 
-
-class DecisionsQuery(ClosedQuery):
-    client_id: Word | None = None
-    symbol: Word | None = None
-    order_id: Word | None = None
-    verdict: Literal["allow", "deny", "hold"] | None = None
-    code: Word | None = None
-    since: Annotated[Annotated[datetime, BeforeValidator(start_of)] | None, Field(alias="from")] = None
-    before: Annotated[Annotated[datetime, BeforeValidator(end_of)] | None, Field(alias="to")] = None
+class DecisionsQuery(SearchQuery):
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
     cursor: Annotated[
         str | None, Field(pattern=r"^\d{1,17}-\w{1,64}-\d{1,18}$", description="The last page's `next`.")
@@ -43,6 +34,7 @@ class DecisionView(BaseModel):
     order_id: str | None
     symbol: str | None
     algo_id: str | None
+    strategy_id: str | None
     op: str | None
     args: dict[str, Any] | None
     codes: list[str]
@@ -75,11 +67,10 @@ class DecisionPage(BaseModel):
 @router.get("/v1/decisions")
 async def list_decisions(gateway: Parts, _: Staff, query: Annotated[DecisionsQuery, Query()]) -> DecisionPage:
     """Newest first. `from` and `to` are inclusive, and in IST unless they have an offset."""
-    wanted = Filter([DECISION], **query.model_dump(exclude={"limit", "cursor"}))
     at_us, writer, seq = query.cursor.split("-") if query.cursor else ("", "", "")
     with needing_journal():
-        bodies, last = await gateway.archive.page(
-            wanted, query.limit, Cursor(int(at_us), writer, int(seq)) if seq else None
+        bodies, last = await gateway.search.searcher.page(
+            query.search(), query.limit, Cursor(int(at_us), writer, int(seq)) if seq else None
         )
         items = [DecisionView(**_flattened(msgspec.json.decode(body))) for body in bodies]
     return DecisionPage(items=items, next="-".join(map(str, last)) if last else None)
@@ -108,6 +99,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
             name: record.get(name)
             for name in ("decision_id", "at", "verdict", "client_id", "order_id", "symbol", "algo_id")
         },
+        "strategy_id": record.get("strategy_id"),
         **{
             name: data.get(name)
             for name in ("op", "reasons", "policy_revision", "input", "provenance", "unparsed")

@@ -108,7 +108,7 @@ async def test_quotes_and_backslashes_in_a_filter_stay_text(account, ids):
 
 @pytest.mark.parametrize(
     "query",
-    ["sybmol=x", "verdict=no", "from=today", "to=9999-12-31", "limit=0", "cursor=x", "code=a&code=b"],
+    ["sybmol=x", "verdict=no", "from=soon", "to=9999-12-31", "limit=0", "cursor=x", "code=a&code=b"],
 )
 async def test_a_filter_that_cannot_be_honoured_is_refused_by_name(calls, query):
     reply = await calls.call("risk", "GET", f"/v1/decisions?{query}")

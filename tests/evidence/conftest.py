@@ -1,0 +1,3 @@
+from tests.audit.conftest import clickhouse, rig
+
+__all__ = ["clickhouse", "rig"]
