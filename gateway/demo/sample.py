@@ -6,7 +6,7 @@ from string import digits
 from typing import Literal
 
 import msgspec
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from brokers.model import Login
@@ -53,6 +53,7 @@ FIRM_LIMITS = Limits.model_validate(
     }
 )
 
+_SEEDED_IDS = f"^demo-((agent|trader)[0-9]*|{'|'.join(STAFF)})$"
 _EXPIRY = "2027-01-25"
 
 
@@ -95,11 +96,12 @@ def token_holders(count: int) -> dict[str, str | None]:
 
 def token_for(vault: Vault, name: str) -> str:
     """Derived, so that each start can write the same tokens out although only their hashes are stored."""
-    return "pehra_" + base64.urlsafe_b64encode(vault.derive(f"demo token {name}")).decode().rstrip("=")
+    derived = vault.derive_credential(f"demo token {name}")
+    return "pehra_" + base64.urlsafe_b64encode(derived).decode().rstrip("=")
 
 
 def broker_secret(vault: Vault) -> str:
-    return vault.derive("simulated broker").hex()
+    return vault.derive_credential("simulated broker").hex()
 
 
 def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -> None:
@@ -110,6 +112,7 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
 
     clients = agents(client_count)
     add(tables.clients, [_client(client_id) for client_id in clients.values()])
+    _renew_credentials(connection, vault)
     add(api_keys, [_key(vault, *holder) for holder in token_holders(client_count).items()])
     add(tables.broker_logins, [_login(vault, client_id) for client_id in clients.values()])
     add(
@@ -128,15 +131,29 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
     connection.execute(insert(tables.reference_data), list(map(msgspec.structs.asdict, sample_datasets())))
 
 
+def _renew_credentials(connection: Connection, vault: Vault) -> None:
+    """The tokens and the simulated broker's logins come from the secret, so they change when it is replaced."""
+    is_seeded = api_keys.c.issued_ms.is_(None) & api_keys.c.id.regexp_match(_SEEDED_IDS)
+    for key in connection.execute(select(*api_keys.c["id", "token_sha256", "client_id"]).where(is_seeded)):
+        digest = token_hash(token_for(vault, key.id.removeprefix("demo-")).encode())
+        if digest != key.token_sha256:
+            connection.execute(update(api_keys).where(api_keys.c.id == key.id).values(token_sha256=digest))
+            logins = tables.broker_logins
+            connection.execute(delete(logins).where(logins.c.client_id == key.client_id))
+
+
 def _client(client_id: str) -> Client:
     return Client(client_id, "active", ["equity"] if client_id == "DEMO2" else ["equity", "derivatives"])
 
 
 def _key(vault: Vault, name: str, client_id: str | None) -> dict[str, object]:
+    key_id, role = f"demo-{name}", name.rstrip(digits)
     return {
-        "id": f"demo-{name}",
+        "id": key_id,
         "token_sha256": token_hash(token_for(vault, name).encode()),
-        "role": name.rstrip(digits),
+        "role": role,
+        "person": "" if role == "agent" else key_id,
+        "designated": role == "agent",
         "client_id": client_id,
         "revoked": False,
     }

@@ -13,6 +13,7 @@ from gateway.directory.database import Database
 from gateway.directory.vault import KEY_FILE, Vault
 from gateway.errors import CannotStart, Unavailable
 from gateway.ids import new_id
+from gateway.keys.sealing import hand_over, load_vault
 
 OPEN_SECONDS_MAX = 60.0
 # Any number, so long as every gateway process uses the same one.
@@ -21,13 +22,20 @@ _PLACE_LOCK = _START_UP_LOCK + 1
 
 
 async def open_install(
-    database: Database, vault: Vault, journal_has_records: Callable[[], Awaitable[bool]], *, demo: bool
+    database: Database,
+    vault: Vault,
+    journal_has_records: Callable[[], Awaitable[bool]],
+    *,
+    demo: bool,
+    old_vault: Vault | None = None,
 ) -> str:
-    """Returns the install's ID."""
+    """Returns the install's ID. If the database still belongs to `old_vault`, it is handed over."""
     try:
         is_installed = await database.run(_migrate, OPEN_SECONDS_MAX)
         may_create = not is_installed and not await journal_has_records()
-        return await database.run(lambda db: _identify(db, vault, demo, may_create), OPEN_SECONDS_MAX)
+        return await database.run(
+            lambda db: _identify(db, vault, old_vault, demo, may_create), OPEN_SECONDS_MAX
+        )
     except Unavailable as failure:
         raise CannotStart(
             f"Cannot open {failure.part}: {failure.detail}. Check that it is running."
@@ -61,7 +69,9 @@ def _migrate(connection: Connection) -> bool:
     return connection.execute(select(tables.install)).first() is not None
 
 
-def _identify(connection: Connection, vault: Vault, demo: bool, may_create: bool) -> str:
+def _identify(
+    connection: Connection, vault: Vault, old_vault: Vault | None, demo: bool, may_create: bool
+) -> str:
     hold_start_up_lock(connection)
     install = connection.execute(select(tables.install)).first()
     if install is None:
@@ -79,9 +89,13 @@ def _identify(connection: Connection, vault: Vault, demo: bool, may_create: bool
     if install.demo != demo:
         advice = "is a demo's. Add --demo" if install.demo else "is not a demo's. Leave out --demo"
         raise CannotStart(f"This data {advice}, or choose another folder with --data-dir.")
-    if install.key_fingerprint != vault.fingerprint:
+    if old_vault and install.key_fingerprint == old_vault.fingerprint != vault.fingerprint:
+        hand_over(connection, old_vault, vault)
+    elif install.key_fingerprint != vault.fingerprint:
         raise CannotStart(
             "The database was set up with another secret key. Set PEHRA_SECRET_KEY to that key, "
-            f"which is in {KEY_FILE} in the first process's data folder unless it was given as a setting."
+            f"which is in {KEY_FILE} in the first process's data folder unless it was given as a setting. "
+            "To replace it, give it as PEHRA_OLD_SECRET_KEY."
         )
+    load_vault(connection, vault)
     return str(install.id)

@@ -1,39 +1,74 @@
-"""The install's secret key, and what is sealed or derived with it."""
+"""The install's secret, and what is sealed or derived with it.
+
+The sealing key is derived from a secret and an edition, and a sealed value names its edition. So a process
+can open what another has just sealed, and no rotation, finished or not, leaves a value that cannot be opened.
+"""
 
 import base64
 import hmac
 import secrets
+from typing import NamedTuple
 
 import msgspec
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from brokers.model import Login
 from gateway.errors import CannotStart
 from gateway.services.folder import DataFolder
 
 KEY_FILE = "secret.key"
+OLD_KEY_FILE = "secret.key.old"
 SECRET_LENGTH_MIN = 32
+
+
+class Sealing(NamedTuple):
+    """What the database says about the vault."""
+
+    edition: int
+    # Of the secret that seals. After a replacement it is the old one's until the next rotation, since
+    # processes that have not been restarted know no other.
+    fingerprint: str
+    # Oldest first, and encrypted under the present secret. Empty if there have been none.
+    earlier_secrets: str
 
 
 class Vault:
     def __init__(self, secret: str) -> None:
-        self._secret = secret.encode()
-        self._fernet = Fernet(base64.urlsafe_b64encode(self.derive("broker logins")))
+        self.secret = secret
+        self._secrets = [secret]
+        self._sealer = 0, secret
 
     @property
     def fingerprint(self) -> str:
-        return self.derive("fingerprint").hex()
+        return _fingerprint(self.secret)
+
+    @property
+    def edition(self) -> int:
+        return self._sealer[0]
+
+    @property
+    def seals_with_old_secret(self) -> bool:
+        return self._sealer[1] != self.secret
 
     def derive(self, purpose: str) -> bytes:
-        return hmac.digest(self._secret, purpose.encode(), "sha256")
+        """The same for the life of the install, as a stored hash needs. So it must not grant access."""
+        return _derive(self._secrets[0], purpose)
+
+    def derive_credential(self, purpose: str) -> bytes:
+        """Changes when the secret is replaced."""
+        return _derive(self.secret, purpose)
 
     def seal_bytes(self, secret: bytes) -> str:
         """Keep the result in a text column declared with `info={"sealed": True}`, so that rotation finds it."""
-        return self._fernet.encrypt(secret).decode()
+        edition, sealer = self._sealer
+        prefix = prefix_of(edition)
+        return prefix + _cipher(sealer, _purpose(prefix)).encrypt(secret).decode()
 
     def unseal_bytes(self, sealed: str) -> bytes | None:
+        edition, dot, token = sealed.rpartition(".")
+        ciphers = [_cipher(each, _purpose(edition + dot)) for each in reversed(self._secrets)]
         try:
-            return self._fernet.decrypt(sealed)
+            return MultiFernet(ciphers).decrypt(token.encode())
         except InvalidToken:
             return None
 
@@ -44,6 +79,28 @@ class Vault:
         opened = self.unseal_bytes(sealed)
         return None if opened is None else msgspec.json.decode(opened, type=Login)
 
+    def adopt(self, sealing: Sealing) -> bool:
+        """False if values are now sealed with a secret that this process was never given."""
+        try:
+            earlier = _cipher(self.secret, "earlier secrets").decrypt(sealing.earlier_secrets)
+            self._secrets = [*msgspec.json.decode(earlier, type=list[str]), self.secret]
+        except InvalidToken:
+            # There are none, or another process has started with the secret that replaces this one.
+            pass
+        sealer = next((each for each in self._secrets if _fingerprint(each) == sealing.fingerprint), None)
+        if sealer:
+            self._sealer = sealing.edition, sealer
+        return sealer is not None
+
+    def handed_to(self, heir: "Vault") -> Sealing:
+        """What to store for `heir`'s secret to replace this one."""
+        earlier = _cipher(heir.secret, "earlier secrets").encrypt(msgspec.json.encode(self._secrets))
+        return Sealing(self.edition, _fingerprint(self._sealer[1]), earlier.decode())
+
+
+def prefix_of(edition: int) -> str:
+    return f"{edition}." if edition else ""
+
 
 def secret_kept_in(folder: DataFolder) -> str:
     if not (folder.path / KEY_FILE).exists():
@@ -52,3 +109,19 @@ def secret_kept_in(folder: DataFolder) -> str:
     if len(secret) < SECRET_LENGTH_MIN:
         raise CannotStart(f"{folder.path / KEY_FILE} should hold at least {SECRET_LENGTH_MIN} characters.")
     return secret
+
+
+def _derive(secret: str, purpose: str) -> bytes:
+    return hmac.digest(secret.encode(), purpose.encode(), "sha256")
+
+
+def _fingerprint(secret: str) -> str:
+    return _derive(secret, "fingerprint").hex()
+
+
+def _purpose(prefix: str) -> str:
+    return f"sealing key {prefix}" if prefix else "broker logins"
+
+
+def _cipher(secret: str, purpose: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(_derive(secret, purpose)))

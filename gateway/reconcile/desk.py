@@ -95,8 +95,15 @@ class Desk:
             raise Unavailable("broker", failure.error.message) from None
         expires_ms = to_ms(session_expiry(self.parts.clock.now())) if self.sessions_expire else None
         values = {"id": new_id(), "sealed": self.vault.seal(login), "expires_ms": expires_ms}
+        earlier = self.parts.directory.sessions.get(login.client_id)
         await self._record(
-            "broker_session_stored", origin, "", client_id=login.client_id, session_id=values["id"]
+            "broker_session_stored",
+            origin,
+            "",
+            client_id=login.client_id,
+            session_id=values["id"],
+            before={"id": earlier.id, "expires_ms": earlier.expires_ms} if earlier else None,
+            after={"id": values["id"], "expires_ms": expires_ms},
         )
         storing = insert(tables.broker_logins).values(client_id=login.client_id, **values)
         storing = storing.on_conflict_do_update(index_elements=["client_id"], set_=values)

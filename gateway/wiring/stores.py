@@ -19,12 +19,14 @@ from gateway.clock import Clock
 from gateway.directory.database import Database
 from gateway.directory.directory import Directory
 from gateway.directory.install import OPEN_SECONDS_MAX, hold_start_up_lock, open_install, take_place
-from gateway.directory.vault import Vault
+from gateway.directory.vault import OLD_KEY_FILE, Vault
 from gateway.errors import CannotStart, Unavailable
 from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.watch import WRITER_STARTED, JournalWatch
 from gateway.keys.keyring import Keyring
+from gateway.keys.sealing import load_vault
+from gateway.keys.tables import sealing
 from gateway.live.link import Link
 from gateway.live.store import Store
 from gateway.policy.engine import Engine
@@ -82,10 +84,13 @@ async def open_stores(held: AsyncExitStack, settings: Settings, around: Surround
             return await JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 30)).has_records()
 
     is_demo = around.seed is not None
-    install_id = await open_install(database, around.vault, journal_has_records, demo=is_demo)
+    vault, old_vault = around.vault, _old_vault(settings, around.data_dir)
+    install_id = await open_install(database, vault, journal_has_records, demo=is_demo, old_vault=old_vault)
+    (around.data_dir / OLD_KEY_FILE).unlink(missing_ok=True)
     board = Board()
-    directory = Directory(database, install_id, around.vault, board, clock, settings, demo=is_demo)
-    keyring = Keyring(directory, settings, clock)
+    directory = Directory(database, install_id, vault, board, clock, settings, demo=is_demo)
+    directory.follow(sealing, lambda connection: load_vault(connection, vault), None)
+    keyring = Keyring(directory, settings, clock, demo=is_demo)
     try:
         if settings.postgres_url:
             await take_place(database, shares_redis=settings.redis_url is not None)
@@ -105,6 +110,13 @@ async def open_stores(held: AsyncExitStack, settings: Settings, around: Surround
     held.push_async_callback(carriers.stop)
     held.push_async_callback(_finish_journal, journal, watch)
     return Stores(install_id, database, directory, keyring, board, Store(link, install_id), journal, watch)
+
+
+def _old_vault(settings: Settings, data_dir: Path) -> Vault | None:
+    if settings.old_secret_key:
+        return Vault(settings.old_secret_key.get_secret_value())
+    file = data_dir / OLD_KEY_FILE
+    return Vault(file.read_text(encoding="utf-8", errors="replace").strip()) if file.exists() else None
 
 
 def _seed(transaction: Transaction, around: Surroundings) -> None:

@@ -1,0 +1,62 @@
+"""`pehra keys log-in`: both halves of the daily login, from a shell."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from gateway.cli.display import say, say_json
+from gateway.cli.options import AsJson, DataDir
+from gateway.cli.remote import Remote, fail, route
+from gateway.cli.secret_io import Out, in_ist, keeping, private_remote, secret_in
+from gateway.cli.staff import Stdin
+
+
+def log_in(
+    key_id: Annotated[str, typer.Argument(metavar="KEY_ID")],
+    name: Annotated[
+        str | None,
+        typer.Option(help="The owner, who is asked for a password and a code. Else, whoever is signed in."),
+    ] = None,
+    secret_file: Annotated[
+        Path | None, typer.Option(help="Holds the key's secret. Else it is asked for.")
+    ] = None,
+    stdin: Stdin = False,
+    out: Out = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Log a key in for the trading day, and print or save the day's token. --stdin takes secret, password and code."""
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+    from gateway.cli.answers import Answers
+
+    if out and secret_file and out.resolve() == secret_file.resolve():
+        fail("--out would replace the key's secret. Choose another file.")
+    remote, answers = private_remote(data_dir, "admin"), Answers(from_stdin=stdin)
+    verifier = secrets.token_urlsafe(48)
+    challenge = {"code_challenge": create_s256_code_challenge(verifier)}
+    with keeping(out) as keep:
+        secret = secret_in(secret_file) if secret_file else answers.ask("secret", "The key's secret").strip()
+        if name:
+            owner = {"name": name, "password": answers.ask("password", "Password"), "code": answers.code()}
+            asked = {"response_type": "code", "client_id": key_id, "code_challenge_method": "S256"}
+            consent = _post(remote, "/oauth/authorize", asked | challenge | owner)
+        else:
+            consent = remote.call("POST", route("keys", key_id, "authorisation"), challenge)
+        claim = {"grant_type": "authorization_code", "code": consent["code"], "code_verifier": verifier}
+        day = _post(remote, "/oauth/token", claim | {"client_id": key_id, "client_secret": secret})
+        if out:
+            keep(day.pop("access_token"))
+    if as_json:
+        say_json(day)
+        return
+    say(f"Logged in until {in_ist(day['ends_at'])} IST.", to_errors=not out)
+    say(f"The token is in {out}." if out else day["access_token"])
+
+
+def _post(remote: Remote, path: str, form: dict[str, str]) -> dict[str, Any]:
+    answer = remote.call("POST", path, urlencode(form, errors="replace").encode())
+    return fail(answer["error_description"]) if "error" in answer else answer

@@ -1,0 +1,137 @@
+"""The daily login: an owner's consent gives a code, and the code with the key's secret gives the day's token."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+import msgspec
+from sqlalchemy import Connection, Row, delete
+from sqlalchemy.dialects.postgresql import insert
+
+from gateway.clock import Clock
+from gateway.directory.directory import Directory
+from gateway.directory.people import token_hash
+from gateway.journal.records import Origin
+from gateway.keys.clerk import Clerk, require_person
+from gateway.keys.days import next_logout_ms
+from gateway.keys.forms import Consent
+from gateway.keys.keyring import Keyring
+from gateway.keys.rows import Key, KeyLogin, new_token
+from gateway.keys.tables import login_codes
+from gateway.keys.views import Authorisation
+from gateway.refusals import CONFLICT, MALFORMED, ROLE_NOT_PERMITTED, Refused
+
+CODE_LIFE_MS = 60_000
+
+
+class Claim(NamedTuple):
+    """What a program brings to the token endpoint."""
+
+    key_id: str
+    secret: str
+    code: str
+    verifier: str
+    redirect_uri: str | None
+
+
+class DayToken(NamedTuple):
+    token: str
+    ends_ms: int
+
+
+@dataclass(frozen=True)
+class Logins:
+    keyring: Keyring
+    clerk: Clerk
+    directory: Directory
+    clock: Clock
+
+    def key_to_log_in(self, key_id: str, redirect_uri: str | None) -> Key:
+        self.directory.require_fresh()
+        key = self.keyring.keys.get(key_id)
+        if key is None or key.role != "agent" or not key.is_live(self.clock.now_ms()):
+            raise Refused(CONFLICT.because("This is not an agent's key, or it has expired or been revoked."))
+        if redirect_uri is not None and redirect_uri not in key.redirect_uris:
+            raise Refused(MALFORMED.because("`redirect_uri` is not registered for this key.", "redirect_uri"))
+        return key
+
+    async def authorise(self, origin: Origin, key_id: str, consent: Consent) -> Authorisation:
+        self._require_owner(origin, self.key_to_log_in(key_id, consent.redirect_uri))
+        code, digest = new_token()
+        values = {
+            "code_sha256": digest,
+            "challenge": consent.code_challenge,
+            "redirect_uri": consent.redirect_uri,
+            "origin": msgspec.to_builtins(origin),
+            "ends_ms": self.clock.now_ms() + CODE_LIFE_MS,
+        }
+        storing = insert(login_codes).values(key_id=key_id, **values)
+        storing = storing.on_conflict_do_update(index_elements=["key_id"], set_=values)
+        await self.clerk.registrar.database.run(lambda connection: connection.execute(storing))
+        answer = {"code": code, "state": consent.state or ""}
+        redirect_to = consent.redirect_uri and redirect_with(consent.redirect_uri, answer)
+        return Authorisation(code=code, redirect_to=redirect_to)
+
+    def is_genuine(self, claim: Claim) -> bool:
+        self.directory.require_fresh()
+        key = self.keyring.keys.get(claim.key_id)
+        return key is not None and key.accepts(token_hash(claim.secret.encode()), self.clock.now_ms())
+
+    async def redeem(self, claim: Claim, address: str) -> DayToken | None:
+        """None unless all of the claim holds. The key's earlier login ends."""
+        if not self.is_genuine(claim):
+            return None
+        registrar, key = self.clerk.registrar, self.keyring.keys[claim.key_id]
+        consent = await registrar.database.run(lambda connection: _use_up(connection, claim))
+        now_ms = self.clock.now_ms()
+        if consent is None or now_ms >= consent.ends_ms or not _fits(consent, claim):
+            return None
+        token, digest = new_token()
+        ends_ms = next_logout_ms(self.directory.calendar, now_ms)
+        ends_ms = min(ends_ms, key.expires_ms or ends_ms)
+        earlier = self.keyring.login_of(key, now_ms)
+        await registrar.apply(
+            "key_logged_in",
+            msgspec.convert(consent.origin, Origin),
+            "",
+            KeyLogin(key.id, digest, token_hash(claim.secret.encode()), now_ms, ends_ms).store,
+            client_id=key.client_id,
+            subject={"id": key.id},
+            before={"ends_ms": earlier.ends_ms} if earlier else None,
+            after={"ends_ms": ends_ms},
+            token_sent_to=address,
+        )
+        await self.clerk.let_others_read()
+        return DayToken(token, ends_ms)
+
+    def _require_owner(self, origin: Origin, key: Key) -> None:
+        caller = origin.caller
+        stands_in = self.directory.single_user and (caller.holds("risk") or caller.holds("admin"))
+        if not (stands_in or caller.owns(key.client_id or "")):
+            raise Refused(
+                ROLE_NOT_PERMITTED.because("Only the account's owner can log its key in.", caller.role)
+            )
+        require_person(origin, "log a key in")
+
+
+def redirect_with(uri: str, answer: dict[str, str]) -> str:
+    """The registered address stays exactly as it was written."""
+    return (
+        uri + ("&" if "?" in uri else "?") + urlencode({name: text for name, text in answer.items() if text})
+    )
+
+
+def _use_up(connection: Connection, claim: Claim) -> Row[Any] | None:
+    """One statement, so that of two claims at once only one finds the code."""
+    where = login_codes.c.key_id == claim.key_id, login_codes.c.code_sha256 == token_hash(claim.code.encode())
+    return connection.execute(delete(login_codes).where(*where).returning(login_codes)).first()
+
+
+def _fits(consent: Row[Any], claim: Claim) -> bool:
+    from authlib.oauth2.rfc7636.challenge import CODE_VERIFIER_PATTERN, compare_s256_code_challenge
+
+    return bool(
+        claim.redirect_uri == consent.redirect_uri
+        and CODE_VERIFIER_PATTERN.fullmatch(claim.verifier)
+        and compare_s256_code_challenge(claim.verifier, consent.challenge)
+    )

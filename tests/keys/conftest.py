@@ -1,0 +1,3 @@
+from tests.cluster.conftest import cluster, new_sides, sides
+
+__all__ = ["cluster", "new_sides", "sides"]
