@@ -6,10 +6,12 @@ from typing import Annotated, Any, Self
 
 import msgspec
 from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage, StatedReason, client_in_view
 from gateway.api.views import PositionView
+from gateway.api.waiting import MAY_WAIT, done_or_waiting
 from gateway.clock import from_ms
 from gateway.errors import Unavailable
 from gateway.ids import new_id
@@ -130,11 +132,13 @@ async def read_progress(gateway: Parts, _: StaffInOutage, kill_id: str) -> KillS
     raise Refused(NOT_FOUND.because("No kill switch has this ID."))
 
 
-@router.delete("/v1/kill-switches/{kill_id}")
+@router.delete("/v1/kill-switches/{kill_id}", response_model=KillView, responses=MAY_WAIT)
 async def lift(
     gateway: Parts, origin: Risk, kill_id: str, reason: Annotated[StatedReason, Query()]
-) -> KillView:
-    return KillView.of(await gateway.switchboard.lift(kill_id, origin, reason), engaged=False)
+) -> KillView | JSONResponse:
+    """The kill stays engaged until a second person agrees, unless the install is single-user."""
+    answer = await gateway.clients.lifting.lift(origin, kill_id, reason)
+    return KillView.of(answer, engaged=False) if isinstance(answer, Kill) else done_or_waiting(answer)
 
 
 @router.post("/v1/square-offs")

@@ -1,29 +1,18 @@
 """Reference files."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
-from starlette.requests import ClientDisconnect
 
-from gateway.api.access import ClosedQuery, Parts, Risk, Staff
-from gateway.api.exchange import CallerLeft
+from gateway.api.access import FILE_BODY, ClosedQuery, Parts, Risk, Staff
+from gateway.api.uploads import Text, uploaded
 from gateway.reference.files.limits import UNPACKED_BYTES_MAX
 from gateway.reference.freshness import is_current
 from gateway.reference.loader import Upload
-from gateway.refusals import MALFORMED, Refused
 
 router = APIRouter(tags=["reference data"])
-
-_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
-_TOO_LARGE = MALFORMED.because(
-    f"The file is over the limit of {UNPACKED_BYTES_MAX} bytes.", "file", UNPACKED_BYTES_MAX
-)
-
-Text = Annotated[str, Field(pattern=r"^[^\x00-\x1f]{0,200}$")]
 
 
 class UploadQuery(ClosedQuery):
@@ -38,24 +27,13 @@ class UploadQuery(ClosedQuery):
     preview: Annotated[bool, Field(description="Show what would change, and load nothing.")] = False
 
 
-@router.post("/v1/reference", openapi_extra=_FILE_BODY)
+@router.post("/v1/reference", openapi_extra=FILE_BODY)
 async def upload(
     request: Request, gateway: Parts, origin: Risk, query: Annotated[UploadQuery, Query()]
 ) -> dict[str, Any]:
     """Load one file, sent as the body. It takes effect whole or not at all."""
-    if int(request.headers.get("content-length", 0)) > UNPACKED_BYTES_MAX:
-        raise Refused(_TOO_LARGE)
-    with tempfile.NamedTemporaryFile() as file:
-        try:
-            async for chunk in request.stream():
-                if file.write(chunk) and file.tell() > UNPACKED_BYTES_MAX:
-                    raise Refused(_TOO_LARGE)
-        except ClientDisconnect:
-            raise CallerLeft from None
-        file.flush()
-        sent = Upload(
-            Path(file.name), query.name, query.reason, query.symbol, query.allow_shrink, query.preview
-        )
+    async with uploaded(request, UNPACKED_BYTES_MAX) as path:
+        sent = Upload(path, query.name, query.reason, query.symbol, query.allow_shrink, query.preview)
         preview = await gateway.loader.load(origin, sent)
     return {"loaded": not query.preview, **msgspec.to_builtins(preview)}
 

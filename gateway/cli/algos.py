@@ -9,6 +9,7 @@ import typer
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.options import AsJson, DataDir, Reason, names_in
 from gateway.cli.remote import Remote, route
+from gateway.cli.sign_offs import exit_if_waiting
 
 Venue = Annotated[str, typer.Argument(metavar="EXCHANGE", help="NSE, BSE or MCX.")]
 
@@ -58,7 +59,7 @@ def set_algo(
         "valid_to": valid_to,
     }
     asked = entry | {"orders_per_second": orders_per_second, "reason": reason}
-    Remote(data_dir).call("PUT", route("algos", exchange.upper(), algo_id), asked)
+    exit_if_waiting(Remote(data_dir).call("PUT", route("algos", exchange.upper(), algo_id), asked))
     say(f"Registered {algo_id} on {exchange.upper()}.")
 
 

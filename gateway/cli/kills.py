@@ -10,6 +10,7 @@ import typer
 
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.remote import UNFINISHED, Remote
+from gateway.cli.sign_offs import exit_if_waiting
 
 SQUARE_OFF_SECONDS_MAX = 300.0
 
@@ -49,6 +50,7 @@ def engage(remote: Remote, asked: Mapping[str, object], wait_seconds: float, *, 
 
 def lift(remote: Remote, kill_id: str, reason: str, *, as_json: bool) -> None:
     kill = remote.call("DELETE", f"/v1/kill-switches/{quote(kill_id, safe='')}?reason={quote(reason)}")
+    exit_if_waiting(kill, as_json=as_json)
     if as_json:
         say_json(kill)
         return

@@ -1,18 +1,23 @@
 """`pehra limits`."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
 
-from brokers.money import to_money
+from gateway.cli.clients import Group, Pan, pan_from
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.options import AsJson, DataDir, Reason, names_in
 from gateway.cli.remote import Remote, route
-from gateway.money import format_rupees
+from gateway.cli.sign_offs import exit_if_waiting, in_ist
 
 _WHOLE_NUMBER = re.compile(r"[1-9]\d{0,17}|[1-9]\d?(,\d\d){0,6},\d{3}|[1-9]\d{0,2}(,\d{3}){1,5}", re.ASCII)
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+ForFirm = Annotated[bool, typer.Option("--firm", help="In the whole firm's layer.")]
+ForGroup = Annotated[str | None, typer.Option(help="In this group's layer.")]
+ForClient = Annotated[str | None, typer.Option(help="In this client's layer.")]
 
 app = typer.Typer(help="Show and set limits.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -30,15 +35,12 @@ def show_limits(
     if as_json:
         say_json(answer)
     elif client_id:
-        say_table(
-            f"In force for {client_id}:",
-            ("limit", "value", "set_by"),
-            (each | _limit_row(name, each["value"]) for name, each in answer.items()),
-        )
+        rows = [each | {"limit": name} for name, each in answer.items()]
+        _say_limits(f"In force for {client_id}:", ("limit", "value", "set_by"), rows)
     else:
         layers = [{"layer": "default", "limits": answer["defaults"]}, *answer["items"]]
-        rows = (each | _limit_row(name, value) for each in layers for name, value in each["limits"].items())
-        say_table("Limits:", ("layer", "subject", "limit", "value"), rows)
+        rows = [row for layer in layers for row in _layer_rows(layer)]
+        _say_limits("Limits:", ("layer", "subject", "limit", "value"), rows)
         groups = ({"group": name, "clients": ", ".join(ids)} for name, ids in answer["groups"].items())
         say_table("Groups:", ("group", "clients"), groups)
 
@@ -49,39 +51,50 @@ def set_limits(
         list[str], typer.Argument(metavar="NAME=VALUE...", help="Such as exposure=20lakh. NAME= removes one.")
     ],
     reason: Reason,
-    firm: Annotated[bool, typer.Option("--firm", help="Set them for the whole firm.")] = False,
-    group: Annotated[str | None, typer.Option(help="Set them for this group.")] = None,
-    client: Annotated[str | None, typer.Option(help="Set them for this client.")] = None,
+    firm: ForFirm = False,
+    group: ForGroup = None,
+    client: ForClient = None,
+    until: Annotated[
+        str | None,
+        typer.Option(help="Only until this date's end, or this time, such as 2027-01-04T15:30 (IST)."),
+    ] = None,
+    duration: Annotated[str | None, typer.Option("--for", help="Only for this long: 90m, 2h or 3d.")] = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change limits in one layer."""
-    if firm + bool(group) + bool(client) != 1:
-        raise typer.BadParameter("give one of --firm, --group and --client")
-    values = dict(map(_name_and_value, changes))
+    """Change limits in one layer, for good or for a time."""
+    path, values = _layer_path(firm, group, client), dict(map(_name_and_value, changes))
     if len(values) != len(changes):
         raise typer.BadParameter("a limit is named twice")
-    layer = ("firm",) if firm else ("group", group) if group else ("client", client)
-    answer = Remote(data_dir).call("PATCH", route("limits", *layer), {"limits": values, "reason": reason})
-    if as_json:
-        say_json(answer)
-    else:
-        say("Changed." if answer["limits"] else "Changed. This layer now sets nothing.")
-        rows = (_limit_row(name, value) for name, value in answer["limits"].items())
-        say_table("This layer now sets:", ("limit", "value"), rows)
-        for note in answer["notes"]:
-            say(f"Note: {note}")
+    asked = {"limits": values, "until": until, "duration": duration, "reason": reason}
+    _show_layer(Remote(data_dir).call("PATCH", path, asked), as_json=as_json)
+
+
+@app.command("end")
+def end_temporary(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    reason: Reason,
+    firm: ForFirm = False,
+    group: ForGroup = None,
+    client: ForClient = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """End temporary limits early."""
+    path, asked = (
+        _layer_path(firm, group, client),
+        {"end_temporary": list(map(_name, names)), "reason": reason},
+    )
+    _show_layer(Remote(data_dir).call("PATCH", path, asked), as_json=as_json)
 
 
 @app.command("assign")
 def assign_client(
     client_id: str,
     reason: Reason,
-    group: Annotated[str | None, typer.Option(help="Put the client in this group.")] = None,
+    group: Group = None,
     no_group: Annotated[bool, typer.Option("--no-group", help="Take it out of its group.")] = False,
-    pan: Annotated[
-        str | None, typer.Option(help="Its PAN, or - to be asked, which keeps it out of the shell's history.")
-    ] = None,
+    pan: Pan = None,
     no_pan: Annotated[bool, typer.Option("--no-pan", help="Forget its PAN.")] = False,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -95,9 +108,10 @@ def assign_client(
             asked[name] = value
     if not asked:
         raise typer.BadParameter("give --group, --no-group, --pan or --no-pan")
-    if pan == "-":
-        asked["pan"] = typer.prompt("PAN", hide_input=True, err=True).strip()
+    if pan:
+        asked["pan"] = pan_from(pan)
     answer = Remote(data_dir).call("PATCH", route("clients", client_id), asked | {"reason": reason})
+    exit_if_waiting(answer, as_json=as_json)
     if as_json:
         say_json(answer)
     else:
@@ -105,22 +119,52 @@ def assign_client(
         say(f"{client_id} is in {where}, and has {'a' if answer['has_pan'] else 'no'} PAN on record.")
 
 
-def _limit_row(name: str, value: object) -> dict[str, str]:
-    """Sums of money, the only values with a decimal point, are grouped in lakhs and crores."""
-    if isinstance(value, list):
-        shown = ", ".join(value) or "none"
-    elif isinstance(value, str) and "." in value:
-        shown = format_rupees(to_money(value)).removesuffix(".00")
-    else:
-        shown = "not set" if value is None else str(value).lower()
-    return {"limit": name, "value": shown}
+def _layer_path(firm: bool, group: str | None, client: str | None) -> str:
+    if firm + bool(group) + bool(client) != 1:
+        raise typer.BadParameter("give one of --firm, --group and --client")
+    return route("limits", *(("firm",) if firm else ("group", group) if group else ("client", client)))
+
+
+def _show_layer(answer: Mapping[str, Any], *, as_json: bool) -> None:
+    for note in () if as_json else answer["notes"]:
+        say(f"Note: {note}")
+    exit_if_waiting(answer, as_json=as_json)
+    if as_json:
+        say_json(answer)
+        return
+    rows = _layer_rows(answer)
+    say("Changed." if rows else "Changed. This layer now sets nothing.")
+    _say_limits("This layer now sets:", ("limit", "value"), rows)
+
+
+def _layer_rows(layer: Mapping[str, Any]) -> list[dict[str, Any]]:
+    permanent = [{"limit": name, "value": value} for name, value in layer["limits"].items()]
+    return [{**layer, **each} for each in (*layer.get("temporary", ()), *permanent)]
+
+
+def _say_limits(title: str, columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
+    from gateway.rules.wording import value_in_words
+
+    shown = (
+        {
+            **each,
+            "value": value_in_words(each["value"]),
+            "until": in_ist(each["until"]) if "until" in each else "",
+        }
+        for each in rows
+    )
+    say_table(title, (*columns, "until") if any("until" in each for each in rows) else columns, shown)
+
+
+def _name(typed: str) -> str:
+    return typed.lower().replace("-", "_")
 
 
 def _name_and_value(change: str) -> tuple[str, object]:
     name, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise typer.BadParameter(f"{change} should be NAME=VALUE")
-    name = name.lower().replace("-", "_")
+    name = _name(name)
     if name == "restricted" and text:
         return name, names_in(text)
     if _WHOLE_NUMBER.fullmatch(text):

@@ -8,6 +8,7 @@ import typer
 from gateway.cli.display import say
 from gateway.cli.options import DataDir, Reason
 from gateway.cli.remote import Remote, fail
+from gateway.cli.sign_offs import exit_if_waiting
 
 BUILD_SECONDS_MAX = 120.0
 
@@ -59,4 +60,5 @@ def activate_policy(
     answer = Remote(data_dir).call(
         "POST", "/v1/policy", {"sources": sources, "reason": reason}, BUILD_SECONDS_MAX
     )
+    exit_if_waiting(answer)
     say(f"Revision {answer['revision']} is in force, with {len(answer['controls'])} controls.")

@@ -1,7 +1,9 @@
-"""This subject's share of the settings."""
+"""Settings of the second person's sign-off."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 
 class ClientSettings(BaseModel):
-    pass
+    sign_off_seconds: Annotated[int, Field(ge=1, le=7 * 86_400)] = 4 * 3_600

@@ -24,6 +24,7 @@ from gateway.reference.datasets import Datasets, Lookup
 from gateway.reference.records import Bar, Holiday
 from gateway.risk.history import Returns
 from gateway.rules.algos import Algo
+from gateway.rules.layers import LayersAt
 from gateway.rules.limits import OUTSIDE_POLICY, Limits, layered
 from gateway.settings import Settings
 from killswitch.board import Board
@@ -60,7 +61,6 @@ class Directory:
         self.clients: dict[str, Client] = {}
         # The other accounts with each one's PAN.
         self.siblings: dict[str, list[str]] = {}
-        self.limit_layers: dict[tuple[str, str], Limits] = {}
         self.single_user = False
         self.algos: dict[tuple[str, str], Algo] = {}
         self.sessions: dict[str, BrokerSession] = {}
@@ -76,6 +76,7 @@ class Directory:
         self.returns = Returns({}, "2000-01-01")
         # Rises whenever `instruments` is replaced.
         self.edition = 0
+        self._layers = LayersAt({}, 0)
         self._in_force: dict[str, InForce] = {}
         self._database = database
         self._install_id = install_id
@@ -100,6 +101,12 @@ class Directory:
         absent = [name for name, found in needed.items() if not found]
         return f"there are no {', no '.join(absent)}" if absent else None
 
+    @property
+    def limit_layers(self) -> LayersAt:
+        """As they stand now, with temporary values in place of those that they stand over."""
+        self._pass_expiries()
+        return self._layers
+
     def require_fresh(self) -> None:
         if problem := self.problem:
             raise Unavailable("postgres", problem)
@@ -123,9 +130,11 @@ class Directory:
     def layers_of(self, client_id: str) -> list[tuple[str, Limits]]:
         group = self.clients[client_id].limit_group if client_id in self.clients else None
         keys = ("firm", ""), ("group", group or ""), ("client", client_id)
-        return [(key[0], self.limit_layers[key]) for key in keys if key in self.limit_layers]
+        layers = self.limit_layers
+        return [(key[0], layers[key]) for key in keys if key in layers]
 
     def in_force(self, client_id: str) -> InForce:
+        self._pass_expiries()
         if client_id not in self._in_force:
             limits = layered(layer for _, layer in self.layers_of(client_id))
             facts = {name: value for name, value in limits if name not in OUTSIDE_POLICY}
@@ -168,15 +177,21 @@ class Directory:
         except TimeoutError:
             raise Unavailable("postgres", f"no answer within {PROMPT_SECONDS_MAX:g} seconds") from None
 
+    def _pass_expiries(self) -> None:
+        if self._layers.ends_ms is not None and (now_ms := self._clock.now_ms()) >= self._layers.ends_ms:
+            self._layers, self._in_force = self._layers.later(now_ms), {}
+
     def _read_changes(self, connection: Connection) -> Section:
         """Runs on a thread. What it returns is put in place on the event loop, all at one moment."""
+        # Or a client could be read from before a change, and its limits from after it.
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         found = connection.execute(_REVISIONS).all()
         if not found or found[0][0] != self._install_id:
             raise Unavailable("postgres", "the database is empty, or belongs to another install")
         revisions = {row.section: row[-1] for row in found if row.section}
         readers: dict[str, Callable[[Connection], Section]] = {
             "clients": sections.clients,
-            "limits": sections.limits,
+            "limits": lambda db: sections.limits(db, self._clock.now_ms()),
             "algos": sections.algos,
             "broker_logins": lambda db: sections.broker_logins(db, self._vault, self.sessions),
             "instruments": sections.instruments,
@@ -202,7 +217,7 @@ class Directory:
 
     def _derived(self, changes: Section) -> Section:
         now, derived = vars(self) | changes, Section()
-        if changes.keys() & {"clients", "limit_layers"}:
+        if changes.keys() & {"clients", "_layers"}:
             derived["_in_force"] = {}
         calendar, datasets = self.calendar, now["datasets"]
         if changes.keys() & {"datasets", "overrides"}:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Table, select, tuple_
+from sqlalchemy import Connection, Table, select, text, tuple_
 
 from gateway.calendar.calendar import Override
 from gateway.directory import tables
@@ -15,12 +15,19 @@ from gateway.directory.vault import Vault
 from gateway.market.instruments import Instrument
 from gateway.reference.datasets import Dataset, Datasets
 from gateway.rules.algos import Algo
-from gateway.rules.limits import Limits
+from gateway.rules.layers import LayersAt, StoredLayer
 from killswitch.switch import Kill
 
 Shape = TypeVar("Shape")
 # New values for the directory's attributes, by name.
 Section = dict[str, Any]
+
+# These two can have lakhs of rows. Read one by one, they would outlast the directory's age limit.
+_CLIENTS = text("SELECT json_agg(clients)::text FROM clients")
+_LAYERS = text(
+    "SELECT json_agg(json_build_array(layer, subject, json_build_object('limits', limits, 'temporary', temporary)))"
+    "::text FROM limits"
+)
 
 
 class Held(Struct, frozen=True):
@@ -31,18 +38,20 @@ class Held(Struct, frozen=True):
 
 
 def clients(connection: Connection) -> Section:
-    found = _all(connection, tables.clients, Client)
+    found = msgspec.json.decode(connection.execute(_CLIENTS).scalar() or "[]", type=list[Client])
     by_pan = defaultdict(list)
     for client in found:
         if client.pan_hash:
             by_pan[client.pan_hash].append(client.id)
-    siblings = {one: [other for other in ids if other != one] for ids in by_pan.values() for one in ids}
+    shared = (ids for ids in by_pan.values() if len(ids) > 1)
+    siblings = {one: [other for other in ids if other != one] for ids in shared for one in ids}
     return {"clients": {client.id: client for client in found}, "siblings": siblings}
 
 
-def limits(connection: Connection) -> Section:
-    rows = connection.execute(select(tables.limits))
-    return {"limit_layers": {(row.layer, row.subject): Limits.model_validate(row.limits) for row in rows}}
+def limits(connection: Connection, now_ms: int) -> Section:
+    found = connection.execute(_LAYERS).scalar() or "[]"
+    rows = msgspec.json.decode(found, type=list[tuple[str, str, StoredLayer]])
+    return {"_layers": LayersAt({(layer, subject): stored for layer, subject, stored in rows}, now_ms)}
 
 
 def algos(connection: Connection) -> Section:

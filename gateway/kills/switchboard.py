@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 import structlog
+from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import insert
 
 from audit.record import Entry
@@ -23,10 +24,12 @@ from gateway.journal.records import KILL_ENGAGED, Origin, staff_entry
 from gateway.live.kill_log import KillEvent, KillLog, Passenger
 from gateway.pipeline.gate import Gate
 from gateway.refusals import NOT_FOUND, Refused
+from gateway.rules.consent import Consent, signed
 from killswitch.board import Board
 from killswitch.switch import Kill
 
 JOURNAL_PATIENCE_SECONDS = 0.5
+NOT_ENGAGED = NOT_FOUND.because("No engaged kill switch has this ID.")
 
 Value = TypeVar("Value")
 log = structlog.get_logger()
@@ -74,20 +77,27 @@ class Switchboard:
         passengers = own_in_flight if in_flight is None else in_flight
         return Receipt([each for each in passengers if (kill.scope, kill.target) in each.scopes], unconfirmed)
 
-    async def lift(self, kill_id: str, origin: Origin, reason: str) -> Kill:
-        """The journal comes first, and only the database's word makes a lift count."""
+    async def engaged(self, kill_id: str) -> Kill | None:
+        """By the latest word of the stores."""
         await self.directory.refresh_promptly()
         with suppress(Unavailable):
             await self.kill_log.add()
-        kill = self.board.engaged.get(kill_id)
+        return self.board.engaged.get(kill_id)
+
+    async def lift(self, kill_id: str, origin: Origin, reason: str, consent: Consent | None = None) -> Kill:
+        """The journal comes first, and only the database's word makes a lift count.
+
+        People lift through `Lifting`, which asks for the second person.
+        """
+        kill = await self.engaged(kill_id)
         if kill is None:
-            raise Refused(NOT_FOUND.because("No engaged kill switch has this ID."))
+            raise Refused(NOT_ENGAGED)
         with needing_journal():
             await self.journal.flush()
             try:
-                await self.journal.write(self._entry("kill_lifted", kill, origin, reason))
-                await self._store(kill, lifted=True)
-            except (JournalDown, Unavailable):
+                await self.journal.write(self._entry("kill_lifted", kill, origin, reason, consent))
+                await self._store(kill, lifted=True, consent=consent)
+            except (JournalDown, Unavailable, Refused):
                 self.journal.append(self._entry("kill_lift_failed", kill, origin, reason))
                 raise
         self.board.lift(kill_id)
@@ -131,15 +141,23 @@ class Switchboard:
                 await self.journal.flush(at_once=True)
         return True
 
-    async def _store(self, kill: Kill, *, lifted: bool) -> bool:
+    async def _store(self, kill: Kill, *, lifted: bool, consent: Consent | None = None) -> bool:
         storing = insert(tables.kills).values(id=kill.id, kill=msgspec.to_builtins(kill), lifted=lifted)
         merged = {"lifted": tables.kills.c.lifted | lifted}
         storing = storing.on_conflict_do_update(index_elements=["id"], set_=merged)
-        await self.database.run(lambda transaction: transaction.execute(storing))
+
+        def write(connection: Connection) -> None:
+            connection.execute(storing)
+            if consent:
+                consent.use(connection)
+
+        await self.database.run(write)
         return True
 
-    def _entry(self, kind: str, kill: Kill, origin: Origin, reason: str) -> Entry:
-        entry = staff_entry(kind, self.clock.now(), origin, reason, kill=kill)
+    def _entry(
+        self, kind: str, kill: Kill, origin: Origin, reason: str, consent: Consent | None = None
+    ) -> Entry:
+        entry = staff_entry(kind, self.clock.now(), origin, reason, kill=kill, **signed(consent))
         entry.client_id = kill.target if kill.scope == "client" else ""
         entry.refs.append(kill.id)
         return entry

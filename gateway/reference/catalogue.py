@@ -26,7 +26,6 @@ SEGMENTS: dict[Exchange, Segment] = {
     "MCX": "commodity",
 }
 _TRADE_FOR_TRADE = frozenset({"BE", "BZ", "ST", "SZ"})
-_SHARE_SERIES = ("EQ", "BE", "BZ")
 
 Row = TypeVar("Row")
 
@@ -109,7 +108,11 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
         named_series = base.symbol.removeprefix(name).lstrip("-")
         bands = self._lookup("price_bands", records.PriceBand)
         # The exchange can move a share between these series before the broker renames it.
-        tried = (named_series, *_SHARE_SERIES) if named_series in ("", *_SHARE_SERIES) else (named_series,)
+        tried = (
+            (named_series, *records.SHARE_SERIES)
+            if named_series in ("", *records.SHARE_SERIES)
+            else (named_series,)
+        )
         band = next((found for series in tried if (found := bands.get(f"{name} {series}"))), None)
         series = band.series if band else named_series or "EQ"
         watched = self._lookup("asm_list", records.Surveilled)

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from gateway.reference.datasets import SAMPLE, Dataset, Datasets, Lookup
-from gateway.reference.records import Bar, Close, Unreadable
+from gateway.reference.records import SHARE_SERIES, Bar, Close, Unreadable
 
 DAYS_KEPT = 520
 
 _CAPITALS = re.compile(r"(?<![A-Za-z0-9])[A-Z0-9&-]*[A-Z][A-Z0-9&-]*(?:_[A-Z][A-Z0-9]*)*(?![A-Za-z0-9])")
-_SHARE_SERIES = ("EQ", "BE", "BZ")
 
 
 def with_bars(stored: Datasets, symbol: str, bars: Sequence[Bar], sha256: str) -> Dataset:
@@ -30,7 +29,7 @@ def extended_by(
 ) -> list[Dataset]:
     """Only histories that were loaded grow. An index gets its close from its derivatives' rows."""
     if exchange == "NSE":
-        prices = {row.symbol: row.close for row in rows if row.series in _SHARE_SERIES}
+        prices = {row.symbol: row.close for row in rows if row.series in SHARE_SERIES}
     else:
         prices = {row.underlying: row.underlying_price for row in rows}
     return [

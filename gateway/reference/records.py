@@ -33,6 +33,9 @@ Kind: TypeAlias = Literal[
 # A delta of 1.
 WHOLE_DELTA = 10_000
 
+# The series in which a company's ordinary shares trade.
+SHARE_SERIES = ("EQ", "BE", "BZ")
+
 
 class Record(Struct, frozen=True, array_like=True, gc=False):
     pass

@@ -31,7 +31,7 @@ class CsvTable(Table):
     def __init__(self, lines: Lines, separator: str, header_line: int, header: list[str]) -> None:
         super().__init__()
         self.header = [name.strip() for name in header]
-        self._keys = [_key(name) for name in header]
+        self._keys = [column_key(name) for name in header]
         self._lines = lines
         self._separator = separator
         self._header_line = self._line = header_line
@@ -41,11 +41,20 @@ class CsvTable(Table):
         )
 
     def has(self, *names: str) -> bool:
-        return all(_key(name) in self._keys for name in names)
+        return all(column_key(name) in self._keys for name in names)
 
     def first_of(self, *names: str) -> str:
         """The first of these names that the header has, or else the last."""
         return next((name for name in names if self.has(name)), names[-1])
+
+    @property
+    def line(self) -> int:
+        return self._line
+
+    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Every cell of each row, for a reader that goes on past a bad value to report them all."""
+        for cells in self._fitted_rows():
+            yield self._line, [cell.strip() for cell in cells]
 
     def place(self) -> str:
         return f"line {self._line}"
@@ -56,17 +65,22 @@ class CsvTable(Table):
     def take_header_row(self, *labels: str, column: str) -> str:
         """If the next row starts with one of the labels, it is more header: return its cell in that column."""
         for line, cells in islice(self._rows(), 1):
-            if _key(cells[0]) in labels:
+            if column_key(cells[0]) in labels:
                 self._rows_start_after = self._line = line
                 at = self._position(column)
                 return cells[at].strip() if at < len(cells) else ""
         return ""
 
     def _cells(self, names: Sequence[str]) -> Iterator[Sequence[str]]:
+        # A column that the file lacks is read from a blank cell added to each row.
+        pick = itemgetter(*map(self._position, names), len(self._keys))
+        for cells in self._fitted_rows():
+            cells.append("")
+            yield pick(cells)
+
+    def _fitted_rows(self) -> Iterator[list[str]]:
         self._check_titles()
         width = len(self._keys)
-        # A column that the file lacks is read from a blank cell added to each row.
-        pick = itemgetter(*map(self._position, names), width)
         has_unnamed_end = not self._keys[-1]
         has_decimal_commas = self._separator != "," and decimal_commas.are_used(
             row for _, row in self._rows()
@@ -77,8 +91,7 @@ class CsvTable(Table):
                 cells = decimal_commas.to_points(cells)
             if len(cells) != width or has_unnamed_end:
                 cells = self._fit(cells)
-            cells.append("")
-            yield pick(cells)
+            yield cells
 
     def _all_cells(self, names: Sequence[str]) -> Iterable[str]:
         positions = [self._position(name) for name in names]
@@ -109,7 +122,7 @@ class CsvTable(Table):
             raise self.refusal("a quoted cell does not end on its line; the file may be cut off")
 
     def _position(self, name: str) -> int:
-        key = _key(name)
+        key = column_key(name)
         if self._keys.count(key) > 1:
             self._line = self._header_line
             raise self.refusal(f"more than one column is named {name}; keep only one")
@@ -152,6 +165,6 @@ def _split(line: str, separator: str) -> list[str]:
     return [line]
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name.lower())
