@@ -27,6 +27,11 @@ amended(request) := object.union(request, {"op": "MODIFY_ORDER", "target": _targ
 # The change that puts a request under a registered algo.
 registered(entry) := {"algo": {"id": "A1", "entry": object.union(_entry, entry)}}
 
+# The changes that give the key a mandate, and the request an approval.
+mandated(terms) := {"mandate": object.union(_mandate, terms)}
+
+approved(terms) := {"approval": object.union(_approval, terms)}
+
 stop(side, price, trigger) := place({"order": {
 	"order_type": "SL",
 	"asked_type": "SL",
@@ -36,6 +41,15 @@ stop(side, price, trigger) := place({"order": {
 }})
 
 _entry := {"permitted": true, "valid": true, "orders_per_second": 25}
+
+_mandate := {
+	"readable": true, "exchanges": null, "symbols": null, "underlyings": null, "products": null, "sides": null,
+	"hours": null, "order_value": null, "order_quantity": null, "daily_budget": null, "confirm": false,
+	"minute": 600, "time": "10:00", "own_order": true, "hastens": false,
+	"used_after": 10000000, "fits_value": null, "fits_budget": null,
+}
+
+_approval := {"quantity": 10, "price": 1000000, "trigger_price": 0, "drift_bps": 0}
 
 _sale := {"order": {"side": "SELL", "product": "CNC"}, "delivery": {"sellable": 100, "selling": 10}}
 
@@ -92,7 +106,7 @@ _place := {
 	"ban": null,
 	"position": null,
 	"book": {
-		"version": 1, "age_ms": 100, "mismatches": 0, "doubtful_twins": 0,
+		"version": 1, "age_ms": 100, "mismatches": 0, "doubtful_twins": 0, "recent_twin": null,
 		"exposure": 0, "exposure_after": 10000000, "open_value": 0, "open_value_after": 10000000,
 		"side_value": 0, "side_value_after": 10000000, "turnover": 0, "turnover_after": 10000000,
 		"security": 0, "security_after": 10000000,
@@ -106,7 +120,10 @@ _place := {
 	"rate": {"count": 0, "all": 0, "minute": 0, "day": 0},
 	"algo": {"id": "99999", "generic_id": "99999", "entry": null},
 	"kills": {"freeze": 0, "exits_only": 0, "ids": []},
+	"mandate": null,
+	"approval": null,
 	"limits": {
+		"approval_value": null,
 		"order_value": 50000000, "exposure": 100000000, "collar_bps": 500, "orders_per_second": 10,
 		"quote_age_ms": 5000, "exchange_age_ms": 60000, "book_age_ms": 10000,
 		"order_quantity": 10000, "open_order_value": 100000000, "trading_value": 500000000, "turnover": 1000000000,

@@ -3,7 +3,7 @@
 # description: >-
 #   Allows a request only if every required control positively passes or declares itself not applicable.
 #   The outcome `warn` is a pass with a warning. A control that is undefined, absent or says anything else
-#   has failed.
+#   has failed. Only `human_approval` may say `hold`, and the request is held if nothing has failed.
 package pehra.main
 
 import data.pehra.request
@@ -62,6 +62,14 @@ required := [
 	"sector",
 	"vix",
 	"discipline",
+	"mandate_readable",
+	"mandate_instrument",
+	"mandate_product",
+	"mandate_side",
+	"mandate_hours",
+	"mandate_size",
+	"mandate_budget",
+	"human_approval",
 	"algo_id",
 	"order_rate",
 	"broker_quota",
@@ -72,6 +80,8 @@ required := [
 # entrypoint: true
 decision := {
 	"allow": _satisfied_count == count(required),
+	"hold": _is_held,
+	"held": _held,
 	"passed": count(_passed) + count(_warned),
 	"skipped": _skipped,
 	"failed": _failed,
@@ -89,6 +99,17 @@ _skipped := [name | some name, "not_applicable" in _outcomes]
 
 _warned[name] := _evidence(name) if some name, "warn" in _outcomes
 
+default _held := {}
+
+_held := {"human_approval": _evidence("human_approval")} if _outcomes.human_approval == "hold"
+
+default _is_held := false
+
+_is_held if {
+	count(_held) == 1
+	_satisfied_count + 1 == count(required)
+}
+
 _satisfied_count := (count(_passed) + count(_skipped)) + count(_warned)
 
 _failed := {} if {
@@ -96,6 +117,7 @@ _failed := {} if {
 } else := {name: _evidence(name) |
 	some name in required
 	not _satisfied(name)
+	not name in object.keys(_held)
 }
 
 _satisfied(name) if _outcomes[name] in {"pass", "warn", "not_applicable"}

@@ -58,3 +58,23 @@ test_a_warning_is_not_listed_among_the_failures if {
 	decision.allow == false
 	object.keys(decision.failed) == {"order_rate"}
 }
+
+test_a_request_that_lacks_only_an_approval_is_held if {
+	decision := main.decision with input as facts.place({"limits": {"approval_value": 1}})
+
+	[decision.allow, decision.hold, decision.failed] == [false, true, {}]
+	object.keys(decision.held) == {"human_approval"}
+}
+
+test_a_failure_outranks_a_hold if {
+	decision := main.decision with input as facts.place({"limits": {"approval_value": 1}, "rate": {"count": 10}})
+
+	[decision.allow, decision.hold] == [false, false]
+	object.keys(decision.failed) == {"order_rate"}
+}
+
+test_no_other_control_can_hold if {
+	decision := main.decision with input as facts.place({}) with data.pehra.controls.lot_size.outcome as "hold"
+
+	[decision.allow, decision.hold] == [false, false]
+}

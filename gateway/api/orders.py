@@ -1,5 +1,6 @@
 """Reading orders and positions."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request
@@ -8,8 +9,9 @@ from pydantic import BaseModel, Field
 
 from gateway.api.access import Anyone, ClosedQuery, Parts, client_in_view
 from gateway.api.events import OrderEvents
-from gateway.api.views import OrderView, PositionsView
-from gateway.book.rows import Order, State
+from gateway.api.views import OrderView, PositionsView, ShownState
+from gateway.approvals.held import HeldOrder
+from gateway.book.rows import Order
 from gateway.errors import Unavailable
 from gateway.journal.history import recorded_order
 from gateway.journal.records import Origin
@@ -25,7 +27,7 @@ class ClientQuery(ClosedQuery):
 
 
 class OrdersQuery(ClientQuery):
-    state: State | None = None
+    state: ShownState | None = None
     symbol: str | None = None
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
     cursor: Annotated[str | None, Field(pattern=r"^\d{13}-\w+$", description="The last page's `next`.")] = (
@@ -40,23 +42,45 @@ class OrderPage(BaseModel):
 
 @router.get("/v1/orders")
 async def list_orders(gateway: Parts, origin: Anyone, query: Annotated[OrdersQuery, Query()]) -> OrderPage:
-    """The trading day's orders, newest first, with those placed outside Pehra."""
+    """The trading day's orders, newest first, with those that were held and those placed outside Pehra."""
     book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
-    matching = [
-        order
+    held, now_ms = await _unsent_today(gateway, book), gateway.clock.now_ms()
+    listed: dict[str, tuple[str, Order | OrderView]] = {
+        order.order_id: (_place_of(order.created_at_ms, order.order_id), order)
         for order in book.orders.values()
+    }
+    for each in held:
+        if _speaks_for(each, book.orders.get(each.order_id)):
+            listed[each.order_id] = _place_of(each.held_at_ms, each.order_id), OrderView.of_held(each, now_ms)
+    matching = {
+        place: order
+        for place, order in listed.values()
         if query.state in (None, order.state)
-        and query.symbol in (None, order.ticket.symbol)
-        and (query.cursor is None or _place_of(order) < query.cursor)
-    ]
-    page = sorted(matching, key=_place_of, reverse=True)[: query.limit]
-    more = len(matching) > len(page)
-    return OrderPage(items=list(map(OrderView.of, page)), next=_place_of(page[-1]) if more else None)
+        and query.symbol in (None, order.ticket.symbol if isinstance(order, Order) else order.symbol)
+        and (query.cursor is None or place < query.cursor)
+    }
+    places = sorted(matching, reverse=True)[: query.limit]
+    waiting = [each for each in held if each.state_at(now_ms) == "waiting"]
+    page = (matching[place] for place in places)
+    items = [_view(order, waiting, now_ms) if isinstance(order, Order) else order for order in page]
+    return OrderPage(items=items, next=places[-1] if len(matching) > len(places) else None)
 
 
 @router.get("/v1/orders/{order_id}")
 async def read_order(gateway: Parts, origin: Anyone, order_id: str) -> OrderView:
-    return OrderView.of(await find_order(gateway, origin, order_id))
+    own, now_ms = origin.caller.client_id, gateway.clock.now_ms()
+    book = await _fresh_book(gateway, own) if own else None
+    if book and not book.has_holds and order_id in book.orders:
+        return OrderView.of(book.orders[order_id])
+    held = [
+        each for each in await gateway.approvals.queue.of_order(order_id) if own in (None, each.client_id)
+    ]
+    if placed := next((each for each in held if each.hold.op == "PLACE_ORDER"), None):
+        # Read after the queue, so that an order which was sent meanwhile is found.
+        book = await _fresh_book(gateway, placed.client_id)
+        if _speaks_for(placed, book.orders.get(order_id)):
+            return OrderView.of_held(placed, now_ms)
+    return _view(await find_order(gateway, origin, order_id), held, now_ms)
 
 
 @router.get("/v1/positions")
@@ -109,5 +133,27 @@ async def _fresh_book(gateway: Gateway, client_id: str) -> LiveBook:
     return book
 
 
-def _place_of(order: Order) -> str:
-    return f"{order.created_at_ms:013d}-{order.order_id}"
+async def _unsent_today(gateway: Gateway, book: LiveBook) -> list[HeldOrder]:
+    if not book.has_holds:
+        return []
+    return await gateway.approvals.queue.unsent_since(book.client_id, gateway.directory.today().starts_ms)
+
+
+def _speaks_for(held: HeldOrder, row: Order | None) -> bool:
+    """The book knows best, unless all that it has is an attempt that was not sent and may be made again."""
+    is_unsent = row is None or row.state == "not_sent"
+    return held.hold.op == "PLACE_ORDER" and held.state != "sent" and is_unsent
+
+
+def _view(order: Order, held: Sequence[HeldOrder], now_ms: int) -> OrderView:
+    view = OrderView.of(order)
+    for each in held:
+        if each.order_id == order.order_id and each.hold.op == "PLACE_ORDER":
+            view.approval_id = each.id
+        elif each.order_id == order.order_id and each.state_at(now_ms) == "waiting":
+            view.add_held_change(each)
+    return view
+
+
+def _place_of(at_ms: int, order_id: str) -> str:
+    return f"{at_ms:013d}-{order_id}"

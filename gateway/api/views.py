@@ -1,16 +1,20 @@
 """The book as callers see it. Money is a decimal string of rupees."""
 
 from datetime import datetime
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel
 
 from brokers.money import Money, format_money
+from gateway.approvals.held import HeldOrder
 from gateway.book.book import Book
 from gateway.book.line import Line
 from gateway.book.rows import Order, State
 from gateway.book.worth import Marks
+from gateway.calendar.times import date_of
 from gateway.clock import from_ms
+
+ShownState: TypeAlias = State | Literal["awaiting_approval"]
 
 
 def _rupees(amount: Money | None) -> str | None:
@@ -18,7 +22,7 @@ def _rupees(amount: Money | None) -> str | None:
 
 
 class ChangeView(BaseModel):
-    """A modify or cancel that the broker's book has not confirmed."""
+    """A modify or cancel that waits for approval, or that the broker's book has not confirmed."""
 
     decision_id: str
     op: str
@@ -30,7 +34,7 @@ class ChangeView(BaseModel):
 class OrderView(BaseModel):
     order_id: str
     client_id: str
-    state: State
+    state: ShownState
     exchange: str
     symbol: str
     side: str
@@ -52,6 +56,7 @@ class OrderView(BaseModel):
     unknown_since: datetime | None
     unconfirmed_changes: list[ChangeView]
     error: dict[str, str] | None
+    approval_id: str | None = None
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -92,6 +97,43 @@ class OrderView(BaseModel):
             unknown_since=from_ms(order.unknown_since_ms) if order.state == "unknown" else None,
             unconfirmed_changes=changes,
             error={"code": order.error.code, "message": order.error.message} if order.error else None,
+        )
+
+    @classmethod
+    def of_held(cls, held: HeldOrder, now_ms: int) -> Self:
+        """One that has not reached the broker."""
+        hold, state, reasons = held.hold, held.state_at(now_ms), held.reasons_at(now_ms)
+        day, key_id = date_of(hold.at_ms).isoformat(), held.origin.caller.key_id
+        row = Order(
+            hold.order_id,
+            hold.client_id,
+            day,
+            hold.ticket,
+            0,
+            "not_sent",
+            hold.at_ms,
+            "",
+            held.algo_id,
+            key_id,
+        )
+        view = cls.of(row)
+        view.approval_id = held.id
+        if state in ("waiting", "approved"):
+            view.state = "awaiting_approval" if state == "waiting" else "pending"
+        elif reasons:
+            view.error = {"code": reasons[0].code, "message": " ".join(each.message for each in reasons)}
+        return view
+
+    def add_held_change(self, held: HeldOrder) -> None:
+        ticket = held.hold.ticket
+        self.unconfirmed_changes.append(
+            ChangeView(
+                decision_id=held.decision_id,
+                op=held.hold.op,
+                stage="awaiting_approval",
+                quantity=ticket.quantity,
+                limit_price=_rupees(ticket.price),
+            )
         )
 
 

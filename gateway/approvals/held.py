@@ -9,12 +9,15 @@ from typing import Literal, TypeAlias
 from msgspec import Raw, Struct
 
 from brokers.money import Money
+from gateway.approvals.refusals import EXPIRED
 from gateway.journal.records import Approval, Origin
 from gateway.live.claims import Hold
 from gateway.money import format_rupees
 from gateway.policy.reasons import Reason
 
 ApprovalState: TypeAlias = Literal["waiting", "approved", "sent", "denied", "refused", "expired", "withdrawn"]
+
+UNANSWERED = EXPIRED.because("No one approved it in time.")
 
 
 class Event(Struct, frozen=True):
@@ -65,6 +68,13 @@ class HeldOrder(Struct, frozen=True):
     @property
     def held_at_ms(self) -> int:
         return self.hold.at_ms
+
+    def state_at(self, now_ms: int) -> ApprovalState:
+        """It has expired once its time is up, whether or not that has been stored yet."""
+        return "expired" if self.state == "waiting" and now_ms >= self.expires_at_ms else self.state
+
+    def reasons_at(self, now_ms: int) -> tuple[Reason, ...]:
+        return self.reasons if self.state_at(now_ms) == self.state else (UNANSWERED,)
 
     @property
     def summary(self) -> str:

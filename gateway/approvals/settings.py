@@ -1,7 +1,10 @@
-"""This subject's share of the settings."""
+"""The settings of approvals."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 
 class ApprovalSettings(BaseModel):
-    pass
+    approval_seconds: Annotated[float, Field(ge=1, le=3_600)] = 300
+    approval_drift_bps: Annotated[int, Field(ge=0, le=1_000)] = 100

@@ -1,5 +1,6 @@
 """One client's rows, with the sums and indexes that keep a decision's cost apart from the day's size."""
 
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from gateway.book.valuation import Valuation
 from gateway.book.worth import Marks
 
 TWIN_GUARD_MS = 60_000
+DUPLICATE_MS = 5_000
 # An agent that has waited this long for its answer may have given up and retried.
 SLOW_ANSWER_MS = 1_000
 
@@ -42,6 +44,11 @@ class Book:
         self.resting = Resting()
         self.funds = FreeFunds()
         self.requests_sent = 0
+        # By API key.
+        self.budget_used: Counter[str] = Counter()
+        # Pehra's newest orders as first seen, reaching back `DUPLICATE_MS` from the last of them.
+        self._newest: deque[Order] = deque()
+        self._newest_ms = 0
 
     def put(self, row: Row) -> None:
         if isinstance(row, Account):
@@ -54,7 +61,11 @@ class Book:
             if earlier:
                 self._count(earlier, -1)
             self._count(row, 1)
-        self.funds.note(earlier, row)
+        # An approved order keeps its ID when it is tried again.
+        is_new = earlier is None or earlier.created_at_ms != row.created_at_ms
+        self.funds.note(None if is_new else earlier, row)
+        if is_new and row.origin != "outside":
+            self._note_new(row)
         self.orders[row.order_id] = row
         _keep_if((row.is_open and not row.lapsed) or bool(row.requests), self.unfinished, row)
         _keep_if(row.awaits_reply or row.state == "unknown" or row.found_at_ms > 0, self.doubtful, row)
@@ -108,8 +119,19 @@ class Book:
                 continue
             else:
                 in_doubt = order.state != "rejected"
-            twins += in_doubt and _are_twins(order.ticket, ticket, at_market and order.at_market)
+            twins += in_doubt and are_twins(order.ticket, ticket, at_market and order.at_market)
         return twins
+
+    def recent_twin(self, ticket: Ticket, now_ms: int, *, at_market: bool = False) -> str | None:
+        """The ID of an identical order that was just made, and that the broker took or may have taken."""
+        for order in reversed(self._newest):
+            if (
+                now_ms - order.created_at_ms <= DUPLICATE_MS
+                and are_twins(order.ticket, ticket, at_market and order.at_market)
+                and self.orders[order.order_id].state not in ("rejected", "not_sent")
+            ):
+                return order.order_id
+        return None
 
     def valued(self, marks: Marks) -> Valuation:
         return self.valuation.refresh(marks)
@@ -125,6 +147,15 @@ class Book:
     def _count(self, order: Order, sign: int) -> None:
         self._line_to_change(order.line_key).count(order, sign)
         self.resting.count(order, sign)
+        self.budget_used[order.key_id] += sign * order.budget_used
+
+    def _note_new(self, order: Order) -> None:
+        self._newest_ms = max(self._newest_ms, order.created_at_ms)
+        oldest_ms = self._newest_ms - DUPLICATE_MS
+        if order.created_at_ms >= oldest_ms:
+            self._newest.append(order)
+        while self._newest and self._newest[0].created_at_ms < oldest_ms:
+            self._newest.popleft()
 
     def _put_account(self, account: Account) -> None:
         self.account = account
@@ -150,7 +181,7 @@ class Book:
 
 
 def _weight(order: Order) -> tuple[object, ...]:
-    """All that a line or the resting prices take from an order."""
+    """All that a line, a budget or the resting prices take from an order."""
     asked = [request.ticket for request in order.requests if request.ticket]
     return (
         order.ticket,
@@ -158,6 +189,7 @@ def _weight(order: Order) -> tuple[object, ...]:
         order.filled,
         order.filled_value,
         order.lapsed,
+        order.is_exit,
         order.state == "unknown",
         asked,
     )
@@ -167,8 +199,10 @@ def _requests_today(order: Order) -> int:
     return 0 if order.lapsed else order.requests_sent
 
 
-def _are_twins(one: Ticket, other: Ticket, at_market: bool) -> bool:
+def are_twins(one: Ticket, other: Ticket, at_market: bool) -> bool:
     """The type is left out, since the broker shows a stop that has fired as a limit order."""
+    if one.quantity != other.quantity or one.symbol != other.symbol:
+        return False
     price = other.price if at_market else one.price
     return replace(one, order_type=other.order_type, variety=other.variety, price=price) == other
 

@@ -70,6 +70,8 @@ class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
     superseded: tuple[tuple[int, Money, Money], ...] = ()
     generation: int = 0
     version: int = 0
+    # Each of its versions was an exit when it was decided, so it uses none of its key's budget.
+    is_exit: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -97,6 +99,13 @@ class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
             if request.ticket:
                 quantity, price = max(quantity, request.ticket.quantity), max(price, request.worst_price)
         return max(quantity - self.filled, 0), price
+
+    @property
+    def budget_used(self) -> Money:
+        if self.is_exit or self.lapsed:
+            return 0
+        quantity, price = self.reserved
+        return self.filled_value + quantity * price
 
     @property
     def latest_ticket(self) -> Ticket:

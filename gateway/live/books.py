@@ -13,10 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from brokers.model import Outcome
-from gateway.book.book import Book
+from gateway.book.book import DUPLICATE_MS, Book
 from gateway.book.rows import Order, Request, Row
 from gateway.errors import Unavailable
-from gateway.live.claims import KEY_LIFE_MS, Claim
+from gateway.live.claims import KEY_LIFE_MS, Claim, Hold
 from gateway.live.kill_log import KillLog, KillNews
 from gateway.live.link import TIMEOUT_SECONDS, Word
 from gateway.live.store import Script, Store
@@ -45,6 +45,10 @@ class Reading(Struct):
     firm_total: int = 0
     firm_security: int = 0
     own_share: int = 0
+    # How many of the client's requests have been held, the key's own hold, and those of the last few seconds.
+    holds: int = 0
+    hold: Hold | None = None
+    recent_holds: tuple[Hold, ...] = ()
 
 
 class Reservation(Struct):
@@ -73,6 +77,7 @@ class LiveBook(Book):
         self.generation = 0
         self.version = 0
         self.synced_at_ms = 0
+        self.has_holds = False
         # Writers in one process take turns, so that only other processes can make a write start again.
         self.turn = asyncio.Lock()
 
@@ -83,6 +88,8 @@ class LiveBook(Book):
 
 _READ = Script("read", Reading)
 _RESERVE = Script("reserve", bool)
+_HOLD = Script("hold", bool)
+_RELEASE = Script("release", bool)
 _SETTLE = Script("settle", bool)
 _UPDATE = Script("update", bool)
 _DISOWN = Script("disown", bool)
@@ -121,7 +128,7 @@ class Books:
             book.clear()
             book.generation, book.version = self._store.generation, 0
         _take_in(book, reading.rows)
-        book.synced_at_ms = reading.synced_at_ms
+        book.synced_at_ms, book.has_holds = reading.synced_at_ms, reading.holds > 0
         return reading
 
     async def reserve(self, book: LiveBook, seen: Reading, wanted: Reservation) -> bool:
@@ -134,11 +141,18 @@ class Books:
         words = (
             *(book.client_id, seen.version, not_after_ms, request.key_digest, request.id),
             *(_encode(wanted.claim), KEY_LIFE_MS, wanted.slot, wanted.slot_free_at_ms),
-            *(wanted.underlying, wanted.share_rupees, siblings, order.order_id, _encode(order)),
+            *(wanted.underlying, wanted.share_rupees, siblings, seen.holds, order.order_id, _encode(order)),
         )
         if reserved := await self._store.run(_RESERVE, *words):
             _take_in(book, (order,))
         return reserved
+
+    async def hold(self, generation: int, seen: Reading, hold: Hold) -> bool:
+        words = seen.version, seen.holds, hold.key_digest, _encode(hold), KEY_LIFE_MS, DUPLICATE_MS
+        return generation == self._store.generation and await self._store.run(_HOLD, hold.client_id, *words)
+
+    async def release(self, hold: Hold) -> None:
+        await self._store.run(_RELEASE, hold.client_id, hold.key_digest, _encode(hold))
 
     async def settle(
         self,

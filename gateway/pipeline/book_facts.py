@@ -61,6 +61,11 @@ class Prospect:
             strips,
         )
 
+    @property
+    def modified(self) -> Order | None:
+        """The order as it stands. An approved order that is tried again also has a row, but no margin for it."""
+        return self.book.orders.get(self.order.order_id) if self.order.requests[-1].ticket else None
+
     def totals(self) -> Facts:
         total, before, after = self.book.valuation.total, self.before, self.after
         is_priced = not total.unpriced and not after.unpriced
@@ -153,7 +158,7 @@ class Prospect:
         }
 
     def margin_question(self) -> Question:
-        return question_for(self.order, self.book.orders.get(self.order.order_id), self.instrument, self.legs)
+        return question_for(self.order, self.modified, self.instrument, self.legs)
 
     def margin(self, asked: BrokerMargin | None, now_ms: int) -> Facts:
         funds, ticket = self.book.funds, self.ticket
@@ -161,7 +166,7 @@ class Prospect:
         source = "bound" if required is None else "broker"
         if required is None:
             required = upper_bound(self.instrument, ticket, self.worst_price, strips_hedge=self.strips_hedge)
-            if earlier := self.book.orders.get(self.order.order_id):
+            if earlier := self.modified:
                 required = _for_increase(required, earlier, ticket, self.instrument)
         return {
             "required": required,

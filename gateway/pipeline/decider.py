@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from audit.query import JournalReader
 from audit.writer import JournalWriter
@@ -9,19 +10,26 @@ from brokers.breaker import Breaker
 from brokers.model import Instruction
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
+from gateway.ids import new_id
 from gateway.journal.history import recorded_order
 from gateway.live.books import CONTENDED, RACES_MAX, Books, LiveBook, Reading, Reservation
-from gateway.live.claims import Claim
+from gateway.live.claims import Claim, Hold
 from gateway.live.shares import whole_rupees
 from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.planner import ALLOW_LIFE_MS, Planner
-from gateway.pipeline.proposal import Allowed, Denied, Plan, Proposal
+from gateway.pipeline.proposal import Allowed, Denied, Grant, Held, Plan, Proposal
 from gateway.pipeline.settler import Settler
 from gateway.policy.verdict import Verdict
-from gateway.refusals import CONFLICT, KEY_REUSED, Refused
+from gateway.refusals import CONFLICT, KEY_REUSED, TOO_MANY_TRIES, Refused
 from gateway.risk.margin_question import BrokerMargin
 from gateway.rules.active_policy import ActivePolicy
 from ratelimit.window import WINDOW_MS, slot_for
+
+# A hold takes no rate slot, so this is what stops a loop of them.
+RECENT_HOLDS_MAX = 50
+
+# An `Answer` or a `Hold` means that the key was used before.
+Decision: TypeAlias = Allowed | Held | Denied | Answer | Hold
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,9 @@ class Decider:
     breaker: Breaker
 
     async def decide(
-        self, proposal: Proposal, margin: BrokerMargin | None = None
-    ) -> Allowed | Denied | Answer:
-        """An `Answer` means that the key was used before. Raises `Refused` or `Unavailable`."""
+        self, proposal: Proposal, margin: BrokerMargin | None = None, *, is_second_look: bool = False
+    ) -> Decision:
+        """Raises `Refused` or `Unavailable`."""
         book = self.books.of(proposal.client_id)
         async with book.turn:
             for _ in range(RACES_MAX):
@@ -46,11 +54,19 @@ class Decider:
                 reading = await self._read(proposal, book)
                 if reading.claim:
                     break
+                if reading.hold and not proposal.grant:
+                    return reading.hold
                 plan = self.planner.plan(proposal, book, reading, margin)
                 self._require_parts(proposal, plan)
                 verdict = await self.engine.decide(plan.facts)
                 if not verdict.allow:
-                    return Denied(plan, verdict)
+                    # With a fill unread it may yet prove an exit, which waits for no one.
+                    if not verdict.hold or (plan.awaits_fill and not is_second_look):
+                        return Denied(plan, verdict)
+                    held = Held(plan, verdict, _hold_of(proposal, plan, reading))
+                    if await self.books.hold(plan.order.generation if plan.order else 0, reading, held.hold):
+                        return held
+                    continue
                 if proposal.square_off and plan.adds_risk:
                     raise Refused(
                         CONFLICT.because("The position changed, and this order would no longer close it.")
@@ -72,6 +88,8 @@ class Decider:
             reading = await self.books.read(book, proposal.key_digest, underlying, is_call=True)
             # A modify's order, and so its underlying, may have become known only with this read.
             if underlying == self.planner.underlying_of(proposal, book):
+                if proposal.grant and not reading.claim:
+                    _require_in_force(proposal.grant, reading)
                 return reading
 
     def _require_parts(self, proposal: Proposal, plan: Plan) -> None:
@@ -110,7 +128,29 @@ class Decider:
             # Only absence from the broker's book says so, and that is too little to send under this key again.
             message = f"This key's order, {claim.order_id}, was found never to have been placed."
             raise Refused(KEY_REUSED.because(message, claim.decision_id))
-        return answer_now(claim, reading.outcome, order)
+        answer = answer_now(claim, reading.outcome, order)
+        answer.approval_id = reading.hold.approval_id if reading.hold else None
+        return answer
+
+
+def _require_in_force(grant: Grant, reading: Reading) -> None:
+    if reading.hold is None or reading.hold.approval_id != grant.hold.approval_id:
+        raise Refused(KEY_REUSED.because("The held request no longer has its key."))
+    if reading.now_ms > grant.until_ms:
+        raise Unavailable("the approval", "this attempt to send it took too long")
+
+
+def _hold_of(proposal: Proposal, plan: Plan, reading: Reading) -> Hold:
+    order = plan.order
+    if order is None or proposal.grant:
+        raise Unavailable("policy", "it held a request that has no order, or is already approved")
+    if len(reading.recent_holds) >= RECENT_HOLDS_MAX:
+        message = f"This client has had {RECENT_HOLDS_MAX} requests held within 5 seconds. Wait 5 seconds."
+        raise Refused(TOO_MANY_TRIES.because(message, limit=RECENT_HOLDS_MAX))
+    request = order.requests[-1]
+    key = proposal.client_id, proposal.key_digest, proposal.fingerprint
+    at_market = order.at_market and request.ticket is None
+    return Hold(new_id(), *key, request.op, order.order_id, order.latest_ticket, at_market, request.at_ms)
 
 
 def claim_of(proposal: Proposal, allowed: Allowed) -> Claim:

@@ -32,7 +32,7 @@ def draft_order(
         band = band_of(instrument, quotes.ticks.get(key)) if instrument else None
         ticket = ticket_of(args, instrument, quotes.last(key), band)
         return Order(
-            order_id=new_id(),
+            order_id=proposal.grant.hold.order_id if proposal.grant else new_id(),
             client_id=proposal.client_id,
             day=directory.instruments.today,
             ticket=ticket,

@@ -8,12 +8,14 @@ from gateway.errors import Unavailable
 from gateway.journal.records import OutcomeData
 from gateway.keys.keyring import Keyring
 from gateway.kills.strikes import Strikes
+from gateway.live.claims import Hold
 from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.crowd import Crowd
 from gateway.pipeline.decider import Decider, claim_of
 from gateway.pipeline.freshener import Freshener
 from gateway.pipeline.gate import Gate, Overtaken
-from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.pipeline.holder import Holder
+from gateway.pipeline.proposal import Allowed, Denied, Held, Proposal
 from gateway.pipeline.recorder import Recorder
 from gateway.pipeline.second_look import SecondLook
 from gateway.pipeline.settler import NOT_SENT, Settler
@@ -35,6 +37,7 @@ class OrderPath:
     settler: Settler
     breaker: Breaker
     strikes: Strikes
+    holder: Holder
 
     async def submit(self, proposal: Proposal) -> Answer:
         try:
@@ -48,7 +51,9 @@ class OrderPath:
             answer = await self.recorder.deny(proposal, refusal.reasons)
         except Unavailable as failure:
             answer = await self.recorder.deny(proposal, [unavailable(failure)])
-        self.strikes.judge(proposal.origin.caller, answer)
+        # An approval's attempts are the gateway's doing, and no sign that the agent has run away.
+        if not proposal.grant:
+            self.strikes.judge(proposal.origin.caller, answer)
         return answer
 
     async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
@@ -58,8 +63,13 @@ class OrderPath:
             decision = await self.second_look.reconsider(proposal, decision)
         if isinstance(decision, Answer):
             return decision
+        if isinstance(decision, Hold):
+            return await self.holder.repeat(proposal, decision) or await self._walk(proposal, decisions_left)
+        if isinstance(decision, Held):
+            return await self.holder.keep(proposal, decision)
         if isinstance(decision, Denied):
-            return await self.recorder.deny(proposal, decision.verdict.reasons, decision)
+            withdrawn = await self.holder.withdraw(proposal, decision) if proposal.is_cancel else None
+            return withdrawn or await self.recorder.deny(proposal, decision.verdict.reasons, decision)
 
         try:
             await self.recorder.allow(proposal, decision)

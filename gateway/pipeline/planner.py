@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from brokers.model import InstrumentKey, Ticket
 from brokers.money import RUPEE
+from gateway.book.book import are_twins
 from gateway.book.rows import Order, Request
 from gateway.book.worth import Marks
 from gateway.clock import Clock
@@ -14,6 +15,8 @@ from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.ids import new_id
 from gateway.live.books import Books, LiveBook, Reading
+from gateway.mandates.facts import mandate_facts
+from gateway.mandates.register import Mandates
 from gateway.market.quotes import VIX, Quotes
 from gateway.pipeline.book_facts import Prospect
 from gateway.pipeline.draft import draft_order
@@ -24,7 +27,7 @@ from gateway.pipeline.market_facts import (
     next_session_date,
     trade_date,
 )
-from gateway.pipeline.proposal import Plan, Proposal
+from gateway.pipeline.proposal import Grant, Plan, Proposal
 from gateway.reference.catalogue import SEGMENTS
 from gateway.risk.margin_question import BrokerMargin
 from gateway.risk.portfolio import PortfolioRisk
@@ -54,6 +57,7 @@ class Planner:
     board: Board
     settings: Settings
     clock: Clock
+    mandates: Mandates
 
     def underlying_of(self, proposal: Proposal, book: LiveBook) -> str:
         key = None if proposal.is_cancel else instrument_of(proposal, book)
@@ -108,13 +112,34 @@ class Planner:
                 "ids": plan.kill_ids,
             },
             "limits": self.directory.in_force(client.id).facts,
+            "mandate": None,
+            "approval": proposal.grant and self._approved_terms(proposal.grant),
         }
         if not is_cancel:
             facts["book"] = self._book_health(book, order, now_ms)
         if order and not is_cancel:
             self._add_order_facts(facts, plan, proposal, order, book, reading, margin)
+            self._add_key_facts(facts, proposal, plan.order or order, book, reading)
         plan.facts = _encode(facts)
         return plan
+
+    def _approved_terms(self, grant: Grant) -> Facts:
+        quantity, price, trigger_price = grant.hold.ticket.terms
+        drift_bps = self.settings.approval_drift_bps if grant.hold.at_market else 0
+        return {"quantity": quantity, "price": price, "trigger_price": trigger_price, "drift_bps": drift_bps}
+
+    def _add_key_facts(
+        self, facts: Facts, proposal: Proposal, order: Order, book: LiveBook, reading: Reading
+    ) -> None:
+        caller, now_ms = proposal.origin.caller, order.requests[-1].at_ms
+        terms = self.mandates.of(caller)
+        if terms:
+            market_ms = self.directory.market_ms(now_ms)
+            facts["mandate"] = mandate_facts(terms, caller.key_id, order, book, market_ms)
+        is_guarded = proposal.over_mcp or (terms and terms.mandate and terms.mandate.refuse_duplicates)
+        # An approved order was checked for twins when it was held.
+        if is_guarded and proposal.sir.op == "PLACE_ORDER" and not proposal.grant:
+            facts["book"]["recent_twin"] = _recent_twin(order, book, reading)
 
     def _book_health(self, book: LiveBook, order: Order | None, now_ms: int) -> Facts:
         is_todays = book.account.day == self.directory.instruments.today
@@ -125,6 +150,7 @@ class Planner:
             "doubtful_twins": book.doubtful_twins(order.ticket, now_ms, at_market=order.at_market)
             if order
             else 0,
+            "recent_twin": None,
         }
 
     def _add_order_facts(
@@ -158,6 +184,8 @@ class Planner:
         is_todays = book.account.day == directory.instruments.today
         is_exit = is_todays and prospect.closes and (proposal.square_off or not prospect.strips_hedge)
         facts["order"]["exit"] = is_exit
+        if is_exit and request.op == "PLACE_ORDER":
+            plan.order = replace(order, is_exit=True)
         restricted = directory.limits_of(book.client_id).restricted or []
         facts |= market_facts(directory, instrument, ticket, tick, restricted, now_ms)
         facts["book"] |= prospect.totals()
@@ -176,7 +204,9 @@ class Planner:
         if not is_exit:
             facts["margin"] = prospect.margin(margin, now_ms)
             facts["risk"] = prospect.risk(self.risk, directory.returns) | {"vix": self._vix(now_ms)}
-            plan.order = replace(order, margin=order.margin + (facts["margin"]["required"] or 0))
+            plan.order = replace(
+                order, margin=order.margin + (facts["margin"]["required"] or 0), is_exit=False
+            )
             if facts["margin"]["source"] == "bound":
                 plan.margin_question = prospect.margin_question()
         plan.adds_risk, plan.share = not is_exit, (instrument.underlying, prospect.after.exposure)
@@ -234,6 +264,16 @@ def scopes_for(proposal: Proposal, order: Order, algo_id: str) -> list[Scope]:
     key_id, ticket = proposal.origin.caller.key_id, order.ticket
     scopes = scopes_of(order.client_id, key_id, algo_id, ticket.exchange, ticket.symbol)
     return scopes if order.key_id in (key_id, "") else [*scopes, ("api_key", order.key_id)]
+
+
+def _recent_twin(order: Order, book: LiveBook, reading: Reading) -> str | None:
+    held = (
+        hold.order_id
+        for hold in reversed(reading.recent_holds)
+        if hold.op == "PLACE_ORDER"
+        and are_twins(hold.ticket, order.ticket, hold.at_market and order.at_market)
+    )
+    return book.recent_twin(order.ticket, order.created_at_ms, at_market=order.at_market) or next(held, None)
 
 
 def _asked(proposal: Proposal, ticket: Ticket, worst_price: int) -> Facts:

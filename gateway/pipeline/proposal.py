@@ -7,13 +7,23 @@ from brokers.money import Money
 from gateway.book.rows import Order, Request
 from gateway.directory.people import Caller
 from gateway.ids import digest_of, new_id
-from gateway.journal.records import Origin
+from gateway.journal.records import Approval, Origin
+from gateway.live.claims import Hold
 from gateway.policy.verdict import Verdict
 from gateway.risk.margin_question import Question
 from gateway.sir.parse import meaning_of
 from gateway.sir.types import Sir
 
 THE_GATEWAY = Caller("system", "system")
+
+
+class Grant(Struct, frozen=True):
+    """A person's approval, for one attempt to send what was held."""
+
+    approval: Approval
+    hold: Hold
+    # No decision is made after this, so that the next attempt never overlaps it.
+    until_ms: int
 
 
 class Proposal(Struct, frozen=True):
@@ -27,6 +37,7 @@ class Proposal(Struct, frozen=True):
     square_off: bool
     kill_id: str
     over_mcp: bool
+    grant: Grant | None = None
 
     @classmethod
     def of(
@@ -96,6 +107,14 @@ class Allowed(Struct, frozen=True):
     @property
     def request(self) -> Request:
         return self.order.requests[-1]
+
+
+class Held(Struct, frozen=True):
+    """Its key is bound, but it is not yet recorded or in the queue."""
+
+    plan: Plan
+    verdict: Verdict
+    hold: Hold
 
 
 class Denied(Struct, frozen=True):

@@ -13,7 +13,7 @@ from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.records import DECISION, DecisionData, Origin, Unparsed, about
 from gateway.pipeline.answers import Answer, worth_telling
-from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.pipeline.proposal import Allowed, Denied, Held, Proposal
 from gateway.policy.reasons import Reason
 from gateway.sir.types import PlaceArgs
 
@@ -33,7 +33,7 @@ class Recorder:
             allowed.instruction,
             allowed.order,
         )
-        refs = proposal.key, proposal.origin.trace_id
+        refs = proposal.key, proposal.origin.trace_id, data.approval.id if data.approval else ""
         entry = about(allowed.order, DECISION, self.clock.now(), data, *refs, decision_id=allowed.request.id)
         entry.verdict, entry.algo_id, entry.strategy_id = (
             "allow",
@@ -45,6 +45,25 @@ class Recorder:
         with needing_journal():
             await self.journal.flush()
 
+    async def hold(self, proposal: Proposal, held: Held, expires_at_ms: int) -> None:
+        """Returns only once the record is durable."""
+        hold, data = held.hold, _data(proposal, held.verdict.reasons, held)
+        data.fingerprint, data.approval_id, data.expires_at_ms = (
+            hold.fingerprint,
+            hold.approval_id,
+            expires_at_ms,
+        )
+        entry = self._denial(data, proposal.client_id)
+        entry.verdict, entry.decision_id, entry.order_id = "hold", held.plan.decision_id, hold.order_id
+        entry.symbol, entry.algo_id, entry.strategy_id = (
+            hold.ticket.symbol,
+            held.plan.algo_id,
+            _strategy_id(proposal),
+        )
+        entry.refs.append(hold.approval_id)
+        with needing_journal():
+            await self.journal.write(entry)
+
     async def deny(
         self, proposal: Proposal, reasons: Sequence[Reason], denied: Denied | None = None
     ) -> Answer:
@@ -55,6 +74,9 @@ class Recorder:
             entry.symbol = args.symbol
         else:
             entry.order_id = args.order_id
+        if proposal.grant:
+            entry.order_id = proposal.grant.hold.order_id
+            entry.refs.append(proposal.grant.approval.id)
         if denied:
             plan = denied.plan
             entry.decision_id, entry.algo_id = plan.decision_id, plan.algo_id
@@ -93,11 +115,15 @@ class Recorder:
         )
 
 
-def _data(proposal: Proposal, reasons: Sequence[Reason], judged: Allowed | Denied | None) -> DecisionData:
+def _data(
+    proposal: Proposal, reasons: Sequence[Reason], judged: Allowed | Held | Denied | None
+) -> DecisionData:
     provenance = proposal.sir.provenance
     data = DecisionData(proposal.origin, proposal.key, tuple(reasons), proposal.sir.op, Raw(proposal.meaning))
     if provenance:
         data.provenance = provenance.model_dump(exclude_none=True)
+    if proposal.grant:
+        data.approval = proposal.grant.approval
     if judged:
         verdict = judged.verdict
         data.warnings = verdict.warnings

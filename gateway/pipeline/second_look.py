@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from gateway.live.books import Books
-from gateway.pipeline.answers import INSUFFICIENT_MARGIN, RATE_EXCEEDED, Answer
+from gateway.pipeline.answers import INSUFFICIENT_MARGIN, RATE_EXCEEDED
 from gateway.pipeline.cancel_queue import CancelQueue
-from gateway.pipeline.decider import Decider
-from gateway.pipeline.proposal import Allowed, Denied, Proposal
+from gateway.pipeline.decider import Decider, Decision
+from gateway.pipeline.proposal import Denied, Proposal
 from gateway.reconcile.reconciler import Reconciler
 from gateway.risk.margin import MarginDesk
 
@@ -23,17 +23,17 @@ class SecondLook:
     margins: MarginDesk
     books: Books
 
-    async def reconsider(self, proposal: Proposal, denied: Denied) -> Allowed | Denied | Answer:
+    async def reconsider(self, proposal: Proposal, denied: Denied) -> Decision:
         if proposal.is_cancel:
             if denied.codes != {RATE_EXCEEDED}:
                 return denied
             return await self.cancel_queue.wait(denied, lambda: self.decider.decide(proposal))
 
-        decision: Allowed | Denied | Answer = denied
+        decision: Decision = denied
         if RATE_EXCEEDED not in denied.codes and (denied.plan.awaits_fill or denied.codes == {SELF_TRADE}):
             # An exit sent right behind its entry is not an exit until that fill has been read.
             await self.reconciler.catch_up(proposal.client_id, *denied.plan.siblings)
-            decision = await self.decider.decide(proposal)
+            decision = await self.decider.decide(proposal, is_second_look=True)
         for _ in range(MARGIN_ASKS_MAX):
             if not isinstance(decision, Denied) or decision.codes != {INSUFFICIENT_MARGIN}:
                 break
@@ -41,5 +41,5 @@ class SecondLook:
             if question is None or login is None:
                 break
             asked = await self.margins.ask(login, self.books.of(proposal.client_id), question)
-            decision = await self.decider.decide(proposal, asked)
+            decision = await self.decider.decide(proposal, asked, is_second_look=True)
         return decision

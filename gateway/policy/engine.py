@@ -22,5 +22,5 @@ class Engine(Protocol):
 
 async def probe(decide: Callable[[bytes], Awaitable[Verdict]]) -> None:
     """A working engine answers, and denies, a request that has no facts."""
-    if (await decide(b"{}")).allow:
+    if (await decide(b"{}")).word != "deny":
         raise Unavailable("policy", "an empty input was allowed")

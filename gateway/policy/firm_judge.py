@@ -47,12 +47,16 @@ class FirmJudge:
                 own = self._judge.decide(facts)
             except Unavailable:
                 own = Verdict(False, self._revision, (FIRM_CONTROLS_FAILED,), [])
+        reasons, warnings = shipped.reasons, shipped.warnings
+        if shipped.hold and not own.allow:
+            reasons, warnings = (), warnings + reasons
         return Verdict(
             shipped.allow and own.allow,
             self._revision,
-            shipped.reasons + own.reasons,
+            reasons + own.reasons,
             shipped.skipped + own.skipped,
-            shipped.warnings + own.warnings,
+            warnings + own.warnings,
+            shipped.hold and own.allow,
         )
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 
+from gateway.approvals.refusals import APPROVAL_REFUSALS
 from gateway.policy.control import Confidence, Control
 from gateway.policy.nse_checks import NOT_APPLICABLE, NSE_CHECKS
 from gateway.policy.pack import Pack, load_pack
@@ -30,6 +31,7 @@ A request is sent only if every control passes or declares itself not applicable
 fails. A denial lists every failing control as `{code, message, observed, limit, remedy}`, and a warning has the
 same form. A name in braces below is filled in from the order's facts. A limit named under Setting is layered
 firm, group, client, and is set with `pehra limits set`. A firm can add [controls of its own](firm-controls.md).
+A request that lacks only [a person's approval](approvals.md) is held instead of denied.
 
 This page is not legal advice. The citations were not checked against the original circulars, and the
 Confidence column says what each rests on. Where a circular requires a check, the figure is the firm's own
@@ -63,7 +65,10 @@ def render(pack: Pack) -> str:
     confidence = _table(("Confidence", "What the citation rests on"), _CONFIDENCE.values())
     checks = _table(("Check", "Name", "Controls"), (_check_row(number, pack) for number in NSE_CHECKS))
     firm = FIRM_CONTROLS_FAILED
-    others = [(f"`{each.code}`", str(each.http_status), each.meaning, each.remedy) for each in REFUSALS]
+    others = [
+        (f"`{each.code}`", str(each.http_status), each.meaning, each.remedy)
+        for each in (*REFUSALS, *APPROVAL_REFUSALS)
+    ]
     others.append((f"`{firm.code}`", str(pack.http_status(firm.code)), firm.message, firm.remedy))
     refusals = _table(("Code", "HTTP", "Meaning", "Remedy"), others)
     sections = (

@@ -33,6 +33,9 @@ class Decision(msgspec.Struct, forbid_unknown_fields=True):
     failed: dict[str, dict[str, Any] | None]
     # These are counted in `passed`.
     warned: dict[str, dict[str, Any] | None] = {}
+    # A pack from before approvals gives neither.
+    hold: bool = False
+    held: dict[str, dict[str, Any] | None] = {}
 
 
 class Answer(msgspec.Struct, forbid_unknown_fields=True):
@@ -55,22 +58,28 @@ def read_verdict(pack: Pack, evaluation: Evaluation, facts: bytes) -> Verdict:
 
     decision = answer.decision
     skipped = [name for name in pack.names if name in decision.skipped]
-    if decision.allow == bool(decision.failed):
+    failed, warned, held = decision.failed, decision.warned, decision.held
+    if decision.allow == bool(failed or held) or decision.hold != bool(held and not failed):
         raise Unavailable("policy", "the verdict contradicts its reasons")
-    reasons, warnings = _worded(pack, decision, facts) if decision.failed or decision.warned else ((), ())
+    reasons, warnings, holds = _worded(pack, facts, failed, warned, held)
+    named = (*failed, *warned, *held)
     if (
         len(skipped) != len(decision.skipped)
-        or len(reasons) != len(decision.failed)
-        or len(warnings) != len(decision.warned)
-        or not decision.skipped.isdisjoint(decision.failed)
-        or any(name in decision.failed or name in decision.skipped for name in decision.warned)
-        or decision.passed + len(skipped) + len(reasons) != len(pack.names)
+        or len(reasons) + len(warnings) + len(holds) != len(named)
+        or len(set(named)) != len(named)
+        or not decision.skipped.isdisjoint(named)
+        or decision.passed + len(skipped) + len(reasons) + len(holds) != len(pack.names)
     ):
         raise Unavailable("policy", "the answer does not account for each control once")
-    return Verdict(decision.allow, pack.revision, reasons, skipped, warnings)
+    if decision.hold:
+        return Verdict(False, pack.revision, holds, skipped, warnings, hold=True)
+    # A denial warns that the request, once put right, would still need an approval.
+    return Verdict(decision.allow, pack.revision, reasons, skipped, warnings + holds)
 
 
-def _worded(pack: Pack, decision: Decision, facts: bytes) -> tuple[tuple[Reason, ...], tuple[Reason, ...]]:
+def _worded(pack: Pack, facts: bytes, *groups: dict[str, dict[str, Any] | None]) -> list[tuple[Reason, ...]]:
+    if not any(groups):
+        return [()] * len(groups)
     try:
         decoded_facts = msgspec.json.decode(facts)
     except msgspec.DecodeError:
@@ -80,4 +89,4 @@ def _worded(pack: Pack, decision: Decision, facts: bytes) -> tuple[tuple[Reason,
         named = [control for control in pack.controls if control.name in evidence] if evidence else ()
         return tuple(explain(control, evidence[control.name], decoded_facts) for control in named)
 
-    return word(decision.failed), word(decision.warned)
+    return list(map(word, groups))

@@ -12,8 +12,9 @@ from msgspec import Struct
 from audit.query import Filter, JournalReader
 from audit.record import Entry
 from audit.writer import JournalWriter
+from gateway.approvals.queue import Queue
 from gateway.book import transitions
-from gateway.book.book import Book
+from gateway.book.book import DUPLICATE_MS, Book
 from gateway.book.rows import Order, Row
 from gateway.book.worth import Marks
 from gateway.clock import Clock, from_ms
@@ -25,7 +26,7 @@ from gateway.journal.history import KINDS, History
 from gateway.journal.records import KILL_ENGAGED, REBUILD_STARTED, OutcomeData
 from gateway.journal.watch import JournalWatch
 from gateway.live.books import numbered, row_id
-from gateway.live.claims import KEY_LIFE_MS
+from gateway.live.claims import KEY_LIFE_MS, Hold
 from gateway.live.generation import CLOCK_SKEW_MS_MAX
 from gateway.live.kill_log import KillEvent
 from gateway.live.link import Word
@@ -61,6 +62,7 @@ class Rebuilder:
     clock: Clock
     settler: Settler
     marks: Marks
+    approvals: Queue
 
     async def rebuild(self) -> int:
         """No gate is open meanwhile, and all that ever passed one is in the journal."""
@@ -76,6 +78,7 @@ class Rebuilder:
             wanted = Filter([*KINDS, REBUILD_STARTED], since=from_ms(since_ms), without_denials=True)
             async for bodies in self._scan_to(marker, wanted):
                 history.take(bodies)
+        holds = await self.approvals.holds_since(now_ms - KEY_LIFE_MS)
         generation = max(now_ms, history.generation + 1)
         prefix = f"{self.store.root}{generation}:"
         books = self._books(history, day.date)
@@ -83,6 +86,7 @@ class Rebuilder:
             chain(
                 *(_book_commands(prefix, generation, client_id, rows) for client_id, rows in books.items()),
                 self._share_commands(prefix, books),
+                _hold_commands(prefix, holds, now_ms),
                 _key_commands(prefix, history, now_ms),
                 self._slot_commands(prefix, history, now_ms),
                 self._flight_commands(prefix, history, now_ms),
@@ -200,6 +204,16 @@ def _book_commands(prefix: str, generation: int, client_id: str, rows: list[Row]
     yield "HSET", f"{prefix}meta:{client_id}", "version", len(rows)
     # With no owner named, the first process to look takes the account on, and reads it from the broker.
     yield "HSET", f"{prefix}watched", client_id, ""
+
+
+def _hold_commands(prefix: str, holds: list[Hold], now_ms: int) -> Iterator[Sequence[Word]]:
+    for hold in holds:
+        key = f"{prefix}key:{hold.client_id} {hold.key_digest}"
+        yield "HINCRBY", f"{prefix}meta:{hold.client_id}", "holds", 1
+        yield "HSET", key, "hold", _encode(hold)
+        yield "PEXPIREAT", key, hold.at_ms + KEY_LIFE_MS
+        if hold.at_ms + DUPLICATE_MS > now_ms:
+            yield "ZADD", f"{prefix}held:{hold.client_id}", hold.at_ms + DUPLICATE_MS, _encode(hold)
 
 
 def _key_commands(prefix: str, history: History, now_ms: int) -> Iterator[Sequence[Word]]:

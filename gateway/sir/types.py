@@ -164,7 +164,7 @@ class PlaceOrder(_Envelope):
     op: Literal["PLACE_ORDER"]
     args: PlaceArgs
     intended_duplicate: Annotated[
-        bool, Field(description="Send it even though an identical order has an unknown outcome.")
+        bool, Field(description="Send it even though an identical order is in doubt or was just made.")
     ] = False
 
 

@@ -10,6 +10,8 @@ from brokers.breaker import Breaker
 from brokers.kite.connection import KiteConnection
 from brokers.kite.reader import KiteReader
 from brokers.kite.writer import KiteWriter
+from gateway.approvals.queue import Queue
+from gateway.approvals.states import States
 from gateway.background import Background
 from gateway.clock import Clock
 from gateway.directory.database import Database
@@ -27,6 +29,7 @@ from gateway.live.books import Books
 from gateway.live.generation import GenerationKeeper
 from gateway.live.kill_log import KillLog
 from gateway.live.store import Store
+from gateway.mandates.register import Mandates
 from gateway.market import feed
 from gateway.market.marks import LiveMarks
 from gateway.market.quotes import Quotes
@@ -35,6 +38,7 @@ from gateway.pipeline.crowd import Crowd
 from gateway.pipeline.decider import Decider
 from gateway.pipeline.freshener import Freshener
 from gateway.pipeline.gate import Gate
+from gateway.pipeline.holder import Holder
 from gateway.pipeline.path import OrderPath
 from gateway.pipeline.planner import Planner
 from gateway.pipeline.recorder import Recorder
@@ -121,7 +125,8 @@ def wire_core(
     accounts = reconciler.Reconciler(WatchParts(syncing, breaker, background, *lanes), redis, books, settler)
 
     gate = Gate(redis, kill_log, board, directory)
-    planner = Planner(directory, books, quotes, marks, risk, board, settings, clock)
+    mandates, queue, recorder = Mandates(directory), Queue(stores.database, clock), Recorder(journal, clock)
+    planner = Planner(directory, books, quotes, marks, risk, board, settings, clock, mandates)
     decider = Decider(books, planner, engine, settler, directory, journal, archive, breaker)
     path = OrderPath(
         stores.keyring,
@@ -129,12 +134,15 @@ def wire_core(
         Freshener(books, accounts, quotes, directory, clock, settings.quote_age_ms),
         decider,
         SecondLook(decider, CancelQueue(redis), accounts, margins, books),
-        Recorder(journal, clock),
+        recorder,
         gate,
         KiteWriter(kite),
         settler,
         breaker,
         strikes,
+        Holder(
+            States(queue, journal, clock), books, quotes, recorder, round(settings.approval_seconds * 1000)
+        ),
     )
     health = Health(
         {
@@ -152,7 +160,9 @@ def wire_core(
 
     # A staff search must not hold up a rebuild, so each has a connection of its own.
     history = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))
-    rebuilder = Rebuilder(redis, history, journal, stores.watch, directory, board, clock, settler, marks)
+    rebuilder = Rebuilder(
+        redis, history, journal, stores.watch, directory, board, clock, settler, marks, queue
+    )
     quote_feed = feed.QuoteFeed(
         quotes, redis, reader, breaker, directory, clock, accounts.proven_clients, around.quote_gap_ms
     )

@@ -2,19 +2,24 @@
 # title: No accidental duplicate
 # description: >-
 #   A new order does not repeat one whose outcome is unknown or was only just found, unless the caller says
-#   that it means to or it is a staff square-off.
+#   that it means to or it is a staff square-off. Over MCP, or under a mandate's `refuse_duplicates`, nor does
+#   it repeat one that was sent or held in the last 5 seconds.
 # custom:
 #   code: DUPLICATE_ORDER
 #   http_status: 403
 #   citation: NSE/INVG/69255 para 11.1, check 7 (automated execution)
 #   confidence: design
 #   nse_checks: [7]
-#   setting: none
+#   setting: Mandate `refuse_duplicates`
 #   unit: count
 #   needs: [book.doubtful_twins]
 #   message: An identical earlier order may be live at the broker ({observed} in doubt).
 #   remedy: >-
 #     Follow the earlier order, or resend with `"intended_duplicate": true` if you want both.
+#   cases:
+#     recent:
+#       unit: text
+#       message: An identical order, {observed}, was made within the last 5 seconds.
 package pehra.controls.no_duplicate
 
 import data.pehra.request
@@ -23,6 +28,7 @@ outcome := "not_applicable" if {
 	input.op in {"MODIFY_ORDER", "CANCEL_ORDER"}
 } else := "pass" if {
 	input.book.doubtful_twins == 0
+	input.book.recent_twin == null
 } else := "pass" if {
 	input.order.intended_duplicate == true
 } else := "pass" if {
@@ -31,4 +37,6 @@ outcome := "not_applicable" if {
 	input.order.square_off == true
 }
 
-evidence := {"observed": input.book.doubtful_twins, "limit": 0}
+evidence := {"case": "recent", "observed": input.book.recent_twin} if {
+	is_string(input.book.recent_twin)
+} else := {"observed": input.book.doubtful_twins, "limit": 0}

@@ -26,3 +26,11 @@ test_a_square_off_is_not_held_up_by_an_exit_in_doubt if {
 	no_duplicate.outcome == "pass" with input as facts.exit(square_off)
 	not no_duplicate.outcome with input as facts.place(square_off)
 }
+
+test_a_recent_twin_is_named_unless_it_is_intended if {
+	repeat := facts.place({"book": {"recent_twin": "a1"}})
+
+	not no_duplicate.outcome with input as repeat
+	no_duplicate.evidence == {"case": "recent", "observed": "a1"} with input as repeat
+	no_duplicate.outcome == "pass" with input as object.union(repeat, {"order": {"intended_duplicate": true}})
+}

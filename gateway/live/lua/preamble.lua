@@ -30,6 +30,12 @@ local function has_version(client, version)
   return (redis.call('HGET', prefix .. 'meta:' .. client, 'version') or '0') == version
 end
 
+-- A hold adds no row, so holds are counted beside the version.
+local function is_as_decided(client, version, holds)
+  local found = redis.call('HMGET', prefix .. 'meta:' .. client, 'version', 'holds')
+  return (found[1] or '0') == version and (found[2] or '0') == holds
+end
+
 -- From ARGV[first] on come pairs of an ID and a row. Each row takes the next version.
 local function put_rows(client, version, first)
   version = tonumber(version)

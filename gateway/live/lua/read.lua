@@ -1,7 +1,7 @@
 -- Everything shared that a decision needs, as of one instant.
 require_generation()
 local client, have, kills_seen, key, is_call, underlying = unpack(ARGV, 3, 8)
-local meta = redis.call('HMGET', prefix .. 'meta:' .. client, 'version', 'base', 'synced_at')
+local meta = redis.call('HMGET', prefix .. 'meta:' .. client, 'version', 'base', 'synced_at', 'holds')
 local version = meta[1] or '0'
 local rows = {}
 if version ~= have then
@@ -16,13 +16,17 @@ end
 if is_call == '1' then
   redis.call('HSET', prefix .. 'meta:' .. client, 'called_at', now)
 end
-local used = key ~= '' and redis.call('HMGET', prefix .. 'key:' .. client .. ' ' .. key, 'claim', 'outcome') or {}
+local used = key ~= '' and redis.call('HMGET', prefix .. 'key:' .. client .. ' ' .. key, 'claim', 'outcome', 'hold') or {}
 local counts = ''
 if key ~= '' then
   local firm = redis.call('HMGET', prefix .. 'firm', '', underlying)
   counts = '"minute":' .. redis.call('ZCOUNT', prefix .. 'minute:' .. client, now, '+inf')
     .. ',"firm_total":' .. (firm[1] or 0) .. ',"firm_security":' .. (firm[2] or 0)
     .. ',"own_share":' .. (redis.call('HGET', prefix .. 'share:' .. client, underlying) or 0) .. ','
+end
+if meta[4] then
+  counts = counts .. '"holds":' .. meta[4] .. ',"hold":' .. (used[3] or 'null')
+    .. ',"recent_holds":' .. list(redis.call('ZRANGEBYSCORE', prefix .. 'held:' .. client, now, '+inf')) .. ','
 end
 return '{' .. counts .. '"now_ms":' .. now .. ',"version":' .. version .. ',"base":' .. (meta[2] or 0)
   .. ',"synced_at_ms":' .. (meta[3] or 0) .. ',"slots":"' .. rate_slots(prefix .. 'rate:' .. client, now)

@@ -2,15 +2,15 @@
 require_generation()
 local client, version, not_after = ARGV[3], ARGV[4], tonumber(ARGV[5])
 local key, request_id, claim, key_life = prefix .. 'key:' .. client .. ' ' .. ARGV[6], ARGV[7], ARGV[8], ARGV[9]
-local slot, free_at, underlying, share, siblings = unpack(ARGV, 10, 14)
+local slot, free_at, underlying, share, siblings, holds = unpack(ARGV, 10, 15)
 -- A call that sat in a frozen server's queue was answered with a denial long ago.
-if now > not_after or not has_version(client, version) or redis.call('EXISTS', key) == 1 then
+if now > not_after or not is_as_decided(client, version, holds) or redis.call('HEXISTS', key, 'claim') == 1 then
   return 'false'
 end
 for sibling, seen in string.gmatch(siblings, '(%S+) (%d+)') do
   if not has_version(sibling, seen) then return 'false' end
 end
-put_rows(client, version, 15)
+put_rows(client, version, 16)
 if underlying ~= '' then set_share(client, underlying, share) end
 rate_take_minute(prefix .. 'minute:' .. client, request_id, now)
 redis.call('HSET', key, 'request', request_id, 'claim', claim)
