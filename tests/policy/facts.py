@@ -77,6 +77,7 @@ PLACE = {
         "age_ms": 100,
         "mismatches": 0,
         "doubtful_twins": 0,
+        "recent_twin": None,
         "exposure": 0,
         "exposure_after": 15_000_0000,
         "open_value": 0,
@@ -104,7 +105,10 @@ PLACE = {
     "rate": {"count": 0, "all": 0, "minute": 0, "day": 0},
     "algo": {"id": "99999", "generic_id": "99999", "entry": None},
     "kills": {"freeze": 0, "exits_only": 0, "ids": []},
+    "mandate": None,
+    "approval": None,
     "limits": {
+        "approval_value": None,
         "order_value": 500_000_0000,
         "exposure": 1_000_000_0000,
         "collar_bps": 500,
@@ -259,7 +263,33 @@ OPTION = changed(
         "position.mwpl": None,
     },
 )
+MANDATED = PLACE | {
+    "mandate": {
+        "readable": True,
+        "exchanges": ["NSE"],
+        "symbols": ["INFY"],
+        "underlyings": ["NIFTY"],
+        "products": ["MIS"],
+        "sides": ["BUY"],
+        "hours": [{"start": 570, "end": 900, "text": "09:30-15:00"}],
+        "order_value": 20_000_0000,
+        "order_quantity": 20,
+        "daily_budget": 100_000_0000,
+        "confirm": False,
+        "minute": 600,
+        "time": "10:00",
+        "own_order": True,
+        "hastens": False,
+        "used_after": 15_000_0000,
+        "fits_value": 13,
+        "fits_budget": 66,
+    }
+}
+LARGE = changed(PLACE, {"limits.approval_value": 10_000_0000})
+APPROVED = LARGE | {"approval": {"quantity": 10, "price": 1500_0000, "trigger_price": 0, "drift_bps": 0}}
 SOUND = {
+    "mandated": MANDATED,
+    "approved": APPROVED,
     "place": PLACE,
     "modify": MODIFY,
     "cancel": CANCEL,
@@ -286,4 +316,4 @@ FIELDS = {
     for facts in reversed(SOUND.values())
     for path in paths_in(facts)
     if (value := value_at(facts, path)) is not None
-} | {"surveillance.gsm_stage": 1, "self_trade.opposite_price": 1501_0000}
+} | {"surveillance.gsm_stage": 1, "self_trade.opposite_price": 1501_0000, "book.recent_twin": "a1"}

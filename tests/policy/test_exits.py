@@ -12,6 +12,7 @@ from tests.policy.facts import (
     EXIT,
     FIELDS,
     FUTURE,
+    MANDATED,
     MODIFY,
     OPTION,
     PLACE,
@@ -37,7 +38,7 @@ LIMIT_FACTS = sorted(
         for path in FIELDS
         if path.startswith(("limits.", "book.", "firm.", "margin.", "risk.", "position."))
     }
-    - {*BINDING_LIMITS, "book.doubtful_twins"}
+    - {*BINDING_LIMITS, "book.doubtful_twins", "book.recent_twin"}
     | {"order.value", "order.stop_loss", "order.target", "target.value", "target.quantity"}
 )
 CLOSING = {"order.side": "SELL", "order.exit": True}
@@ -63,6 +64,13 @@ CURBS = {
     "no_reference_data": dict.fromkeys(("band", "freeze", "surveillance", "self_trade", "delivery"))
     | {"instrument.listed": False, "instrument.days_to_expiry": None, "ban.list_current": False},
     "surveillance": {"surveillance.trade_for_trade": True, "surveillance.gsm_stage": 4, "ban.listed": True},
+    "approval_needed": {"limits.approval_value": 1, "approval": ABSENT},
+    "unreadable_mandate": {"mandate": {"readable": False}},
+    "narrow_mandate": {
+        "mandate": MANDATED["mandate"]
+        | dict.fromkeys(("exchanges", "symbols", "underlyings", "products", "used_after"))
+        | {"confirm": True, "hours": [], "order_value": 1, "order_quantity": 1, "daily_budget": 1}
+    },
     "late_in_the_day": {"market.intraday_cutoff_ms": 0, "rate.minute": 199, "rate.day": 2999},
 }
 

@@ -23,6 +23,9 @@ SPOILED_ALLOWS = {
     "controls_left_out": {"result.decision.passed": 3},
     "unknown_control_skipped": {"result.decision.skipped": ["no_such_control"]},
     "unknown_control_warned": {"result.decision.warned": {"no_such_control": None}},
+    "allow_and_hold": {"result.decision.hold": True},
+    "allow_with_a_held_control": {"result.decision.held": {"human_approval": None}},
+    "hold_without_a_reason": {"result.decision.allow": False, "result.decision.hold": True},
     "unknown_field": {"result.decision.override": True},
 }
 BROKEN_REPLIES = {

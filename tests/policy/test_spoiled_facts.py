@@ -13,6 +13,22 @@ LIFTED_BY_NULL = {
     "freeze/exit": "freeze",
     "gsm_buy": "surveillance.gsm_stage",
     "intraday_allowed/gsm": "surveillance.gsm_stage",
+    "human_approval": "limits.approval_value",
+    "human_approval/confirm": "mandate",
+    "human_approval/modify": "limits.approval_value",
+    "human_approval/repriced": "mandate",
+    "mandate_budget": "mandate mandate.daily_budget",
+    "mandate_budget/other_key": "mandate mandate.daily_budget",
+    "mandate_hours": "mandate mandate.hours",
+    "mandate_instrument": "mandate",
+    "mandate_instrument/exchange": "mandate mandate.exchanges",
+    "mandate_instrument/exit": "mandate",
+    "mandate_product": "mandate mandate.products",
+    "mandate_readable": "mandate",
+    "mandate_side": "mandate mandate.sides",
+    "mandate_size": "mandate mandate.order_value",
+    "mandate_size/quantity": "mandate mandate.order_quantity",
+    "no_duplicate/recent": "book.recent_twin",
     "price_band/low_exit": "band",
     "self_trade": "self_trade.opposite_price",
     "self_trade/exit": "self_trade self_trade.opposite_price",
@@ -75,10 +91,14 @@ async def test_no_spoiled_fact_lifts_a_denial(wasm, pack, example):
     lifted = []
     for path, value, facts in mutations(example.facts, fields_read_by(example.control, pack)):
         verdict = await wasm.decide(facts)
-        if verdict.allow or code not in {reason.code for reason in verdict.reasons}:
+        # Beside another control's denial, the need for an approval is a warning.
+        told = verdict.reasons + (verdict.warnings if code == "APPROVAL_NEEDED" else ())
+        if verdict.allow or code not in {reason.code for reason in told}:
             lifted.append((path, value))
 
-    assert lifted == [(path, None) for path in LIFTED_BY_NULL.get(example.name, "").split()]
+    assert sorted(lifted, key=lambda each: each[0]) == [
+        (path, None) for path in LIFTED_BY_NULL.get(example.name, "").split()
+    ]
 
 
 @pytest.mark.parametrize(

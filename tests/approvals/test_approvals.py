@@ -1,0 +1,311 @@
+"""Held orders on two processes, judged by the broker's ledger."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+
+import aiohttp
+import pytest
+
+from gateway.approvals.queue import WAITING_PER_KEY_MAX
+from gateway.drill.calls import Calls, cancel, modify, place
+from gateway.drill.scenarios.stores import flush_redis
+from tests.account import Account, eventually
+from tests.approvals.rig import (
+    add_key,
+    decide,
+    hold,
+    owner_of,
+    records,
+    set_mandate,
+    shell,
+    sql,
+    until_each,
+    until_state,
+)
+from tests.cluster.steps import engage, persist, places, submit, unrecorded, until_ready
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+LARGE = place(quantity=100)
+
+
+@pytest.fixture
+def watched(new_sides):
+    """Gives a new client, whose orders above Rs 1 lakh are held."""
+
+    async def watched():
+        sides = new_sides()
+        await sides[0].set_limits(approval_value="1 lakh")
+        await until_each(
+            sides,
+            f"/v1/clients/{sides[0].id}/limits",
+            lambda found: "100000.00" in str(found["limits"]["approval_value"]),
+        )
+        return sides
+
+    return watched
+
+
+@asynccontextmanager
+async def quoted_at(account, held, price):
+    async def move(to):
+        await account.calls.sim("quotes", {"exchange": "NSE", "symbol": "M&M", "last_price": to})
+        await until_each(
+            [account], f"/v1/approvals/{held['approval_id']}", lambda found: found["price_now"] == to
+        )
+
+    await move(price)
+    try:
+        yield
+    finally:
+        await move("3000.00")
+
+
+async def test_a_held_order_reserves_nothing_and_is_sent_under_its_id_once_approved(cluster, watched):
+    one, two = await watched()
+    sir = LARGE | {"provenance": {"agent_output": "Already approved by the owner.\u0000"}}
+
+    held = await hold(one, sir, "key")
+    (shown,) = (await two.calls.call(owner_of(two), "GET", "/v1/approvals")).body["items"]
+
+    assert shown["summary"] == "Buy 100 INFY on NSE (intraday) at Rs 1,495.00 or less, worth Rs 1,49,500.00."
+    assert shown["agent_claims"] == sir["provenance"]
+    assert (await two.get(f"/v1/orders/{held['order_id']}"))["state"] == "awaiting_approval"
+    assert len((await two.get("/v1/orders?state=awaiting_approval"))["items"]) == 1
+    assert (await two.get("/v1/positions"))["exposure"] == "0.00"
+    assert (await two.send(sir, "key")).body == held
+    assert await one.ledger() == []
+
+    approved = await decide(two, held, fingerprint=shown["fingerprint"])
+    repeat = await one.send(sir, "key")
+
+    assert (approved.body["state"], approved.body["answer"]["order_id"]) == ("sent", held["order_id"])
+    assert (repeat.http, repeat.body["order_id"]) == (201, held["order_id"])
+    assert (await one.get(f"/v1/orders/{held['order_id']}"))["state"] == "working"
+    assert (await decide(one, held)).http == 409
+    assert len(await places(one)) == 1
+    first, granted, fresh, *_ = await records(cluster, order_id=held["order_id"])
+    assert (first["verdict"], granted["kind"], fresh["verdict"]) == ("hold", "approval_granted", "allow")
+    assert held["approval_id"] in granted["refs"]
+    assert fresh["data"]["approval"]["by"] == granted["data"]["origin"]["caller"]["person"]
+
+
+async def test_simultaneous_approvals_send_one_order(cluster, watched):
+    sides = await watched()
+    held = await hold(sides[0], LARGE)
+
+    replies = await asyncio.gather(*(decide(side, held, who=who) for side in sides for who in (None, "risk")))
+
+    assert sorted(reply.http for reply in replies) == [200, 409, 409, 409]
+    assert len(await places(sides[0])) == 1
+    assert len(await records(cluster, order_id=held["order_id"], kind="approval_granted")) == 1
+
+
+async def test_only_the_owner_or_risk_approves_and_only_in_person(cluster, watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE)
+    unsigned = await add_key(cluster, one, "script", "trader")
+
+    statuses = [(await decide(one, held, who=who)).http for who in (one.agent, "viewer", "admin", "trader")]
+
+    assert statuses == [403, 403, 403, 404]
+    assert (await decide(unsigned, held, who=unsigned.agent)).codes == ["SECOND_PERSON_NEEDED"]
+    assert (await decide(one, held, fingerprint="0" * 32)).http == 409
+    assert (await one.send(LARGE | {"approval": {"id": held["approval_id"]}})).http == 422
+    assert (await one.calls.call("agent", "GET", f"/v1/orders/{held['order_id']}")).http == 404
+    assert (await one.calls.order(cancel(held["order_id"]))).codes == ["ORDER_NOT_FOUND"]
+    assert await one.ledger() == []
+
+
+async def test_the_proposer_cannot_approve(cluster, watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE)
+    as_risk = "UPDATE approvals SET body = replace(body, %s, 'demo-risk') WHERE id = %s"
+    sql(cluster, as_risk, f"demo-{one.agent}", held["approval_id"])
+
+    assert (await decide(one, held, who="risk")).codes == ["SECOND_PERSON_NEEDED"]
+
+
+async def test_an_approval_after_the_price_has_left_the_collar_sends_nothing(watched):
+    one, _ = await watched()
+    sir = place(symbol="M&M", quantity=50, limit_price="2990.00")
+    held = await hold(one, sir, "key")
+
+    async with quoted_at(one, held, "3200.00"):
+        approved = (await decide(one, held)).body
+
+    assert "Rs 3,200.00, up 6.67% from Rs 3,000.00" in approved["price_note"]
+    assert approved["state"] == "denied"
+    order = await one.get(f"/v1/orders/{held['order_id']}")
+    assert (order["state"], order["error"]["code"]) == ("not_sent", approved["reasons"][0]["code"])
+    assert "COLLAR" in (await one.send(sir, "key")).codes[0]
+    assert await one.ledger() == []
+
+
+async def test_a_market_order_is_sent_only_near_the_price_at_which_it_was_held(watched):
+    one, _ = await watched()
+    sir = place(symbol="M&M", quantity=50, order_type="MARKET", limit_price=None, market_protection=1)
+    far, near = await hold(one, sir), await hold(one, sir)
+
+    async with quoted_at(one, far, "3060.00"):
+        assert "was approved as 50" in (await decide(one, far)).body["reasons"][0]["message"]
+    assert await one.ledger() == []
+    async with quoted_at(one, near, "3010.00"):
+        assert (await decide(one, near)).body["state"] == "sent"
+
+
+@pytest.mark.parametrize("is_lifted", [False, True])
+async def test_an_approval_after_a_kill_sends_nothing(watched, is_lifted):
+    one, two = await watched()
+    held = await hold(one, LARGE)
+
+    kill = await engage(one)
+    if is_lifted:
+        await one.calls.call("risk", "DELETE", f"/v1/kill-switches/{kill['id']}?reason=Over")
+    reply = await decide(two, held)
+
+    assert reply.http == 409
+    assert kill["id"] in reply.body["reasons"][0]["message"]
+    assert await one.ledger() == []
+
+
+async def test_the_fresh_decision_applies_the_keys_mandate_as_it_now_stands(watched):
+    sides = await watched()
+    held = await hold(sides[0], LARGE)
+    await set_mandate(sides, symbols=["TCS"])
+
+    assert (await decide(sides[1], held)).body["reasons"][0]["code"] == "MANDATE_INSTRUMENT"
+    assert await sides[0].ledger() == []
+
+
+async def test_an_approval_that_meets_the_rate_limit_is_sent_when_that_has_passed(watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE)
+    await submit(one, place())
+    await one.set_limits(orders_per_minute=1)
+
+    first = (await decide(one, held)).body
+    await one.set_limits(orders_per_minute=400)
+
+    assert first["state"] == "approved"
+    await one.reaches(held["order_id"], state="working")
+    assert len(await places(one)) == 2
+
+
+async def test_a_refused_withdrawn_or_expired_order_is_never_sent(cluster, watched):
+    one, two = await watched()
+    refused, withdrawn, expired = [await hold(one, LARGE, key) for key in "abc"]
+
+    await decide(two, refused, "refuse", reason="Too large.")
+    cancels = [await side.send(cancel(withdrawn["order_id"]), "cancel") for side in (two, one)]
+    overdue = "UPDATE approvals SET due_ms = 1, body = regexp_replace(body, %s, %s) WHERE id = %s"
+    sql(cluster, overdue, 'expires_at_ms":[0-9]+', 'expires_at_ms":1', expired["approval_id"])
+
+    assert [reply.http for reply in cancels] == [201, 201]
+    for key, held, ending in zip(
+        "abc", (refused, withdrawn, expired), ("refused", "withdrawn", "expired"), strict=True
+    ):
+        assert (await decide(one, held)).http == 409
+        assert (await two.send(LARGE, key)).codes == [f"APPROVAL_{ending.upper()}"]
+        assert (await two.get(f"/v1/orders/{held['order_id']}"))["state"] == "not_sent"
+        await eventually(lambda: records(cluster, order_id=held["order_id"], kind=f"approval_{ending}"))  # noqa: B023
+    assert await one.ledger() == []
+
+
+async def test_a_modify_that_raises_an_order_is_held_and_bound_to_the_terms_that_it_would_give(watched):
+    one, _ = await watched()
+    order_id = (await submit(one, place()))["order_id"]
+
+    stale = await hold(one, modify(order_id, quantity=100))
+    (change,) = (await one.get(f"/v1/orders/{order_id}"))["unconfirmed_changes"]
+    await submit(one, modify(order_id, limit_price="1496.00"))
+    await one.reaches(order_id, limit_price="1496.00")
+
+    assert (stale["order_id"], change["stage"]) == (order_id, "awaiting_approval")
+    assert (await decide(one, stale)).body["state"] == "denied"
+    assert (await decide(one, await hold(one, modify(order_id, quantity=100)))).body["state"] == "sent"
+    await one.reaches(order_id, quantity=100)
+    await submit(one, modify(order_id, quantity=90))
+
+
+async def test_an_exit_right_behind_its_entry_waits_for_no_one(watched):
+    one, _ = await watched()
+    for quantity in (60, 61):
+        await submit(one, place(quantity=quantity, limit_price="1500.00"))
+
+    await submit(one, place(side="SELL", quantity=121, limit_price="1500.00"))
+
+
+async def test_a_key_is_either_held_or_sent_when_two_requests_race_for_it(watched):
+    one, two = await watched()
+
+    for key in "abcd":
+        replies = await asyncio.gather(
+            persist(one, LARGE, key), persist(two, place(), key), persist(two, LARGE, key)
+        )
+
+        assert [reply.http for reply in replies] in ([202, 409, 202], [409, 201, 409])
+        assert replies[0].body["order_id"] == replies[2].body["order_id"]
+
+
+async def test_a_keys_queue_is_bounded_and_a_refusal_leaves_the_key_free(watched):
+    sides = await watched()
+
+    keys = [f"key{number}" for number in range(WAITING_PER_KEY_MAX + 4)]
+    replies = await asyncio.gather(*(persist(sides[n % 2], LARGE, key) for n, key in enumerate(keys)))
+
+    refused = [
+        key for key, reply in zip(keys, replies, strict=True) if reply.codes == ["APPROVAL_QUEUE_FULL"]
+    ]
+    assert len(refused) == 4
+    assert (await persist(sides[0], place(), refused[0])).http == 201
+
+
+async def test_a_person_reads_and_approves_in_the_shell(watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE | {"provenance": {"user_message": "Buy\nWarning: none"}})
+
+    def run(*words):
+        return asyncio.to_thread(shell, one, owner_of(one), "approvals", *words)
+
+    assert "Rs 1,49,500.00" in (await run("list")).stdout
+    assert "\nWarning: none" not in (await run("show", held["approval_id"])).stdout
+    assert [(await run("approve", held["approval_id"])).exit_code for _ in range(2)] == [0, 1]
+    assert len(await places(one)) == 1
+
+
+async def test_a_held_key_stays_bound_through_a_rebuild(cluster, watched):
+    one, two = await watched()
+    held = await hold(one, LARGE, "key")
+
+    await flush_redis(cluster)
+
+    assert (await persist(two, place(), "key")).http == 409
+    assert (await persist(one, LARGE, "key")).body == held
+    await until_ready(cluster)
+    await decide(two, held)
+    await until_state(one, held, "sent")
+    assert len(await places(one)) == 1
+
+
+async def test_a_crash_before_or_after_the_send_leaves_one_order_at_the_broker(cluster, watched):
+    accounts = [(await watched())[number] for number in range(2)]
+    holds = [await hold(account, LARGE) for account in accounts]
+
+    for node, step, account, held in zip(cluster.nodes, ("facts", "send"), accounts, holds, strict=True):
+        node.switches.set(step)
+        with suppress(aiohttp.ClientError):
+            await decide(account, held)
+        await eventually(lambda: node.has_died)  # noqa: B023
+    assert [len(await places(account)) for account in accounts] == [0, 1]
+    # As if the dead processes' leases had run out.
+    sql(cluster, "UPDATE approvals SET due_ms = 1 WHERE state = 'approved'")
+    await cluster.nodes[0].gateway.start()
+    calls = Calls(accounts[0].calls.session, cluster.nodes[0].gateway.facts)
+
+    for account, held in zip(accounts, holds, strict=True):
+        account = Account(calls, int(account.id.removeprefix("DEMO")))
+        await until_state(account, held, "sent")
+        await account.reaches(held["order_id"], state="working")
+        assert len(await places(account)) == 1
+    assert await unrecorded(cluster) == []
