@@ -136,7 +136,10 @@ async def _fresh_book(gateway: Gateway, client_id: str) -> LiveBook:
 async def _unsent_today(gateway: Gateway, book: LiveBook) -> list[HeldOrder]:
     if not book.has_holds:
         return []
-    return await gateway.approvals.queue.unsent_since(book.client_id, gateway.directory.today().starts_ms)
+    held = await gateway.approvals.queue.unsent_since(book.client_id, gateway.directory.today().starts_ms)
+    # An order that was sent meanwhile would otherwise be in neither.
+    await gateway.books.read(book)
+    return held
 
 
 def _speaks_for(held: HeldOrder, row: Order | None) -> bool:

@@ -56,13 +56,10 @@ class Courier:
             if failure := next((each for each in results if each), None):
                 raise failure
 
-    async def end_if_killed(self, held: HeldOrder) -> bool:
-        """A kill that has since been lifted counts too, as it does for the working orders that it cancelled."""
-        kill = self._kill_over(held)
-        if kill:
-            why = WITHDRAWN.because(f"Kill switch {kill.id} was engaged while it waited.", kill.id)
-            await self.states.end(held, "withdrawn", why)
-        return kill is not None
+    async def is_killed(self, held: HeldOrder) -> bool:
+        """Withdraws it if so. A new kill reaches Redis first, and a lifted one is only in the database."""
+        await asyncio.gather(self.directory.refresh_promptly(), self.books.current(held.client_id))
+        return await self._end_if_killed(held)
 
     async def send(self, held: HeldOrder) -> Answer | None:
         """The caller has just leased it. None if no attempt was made."""
@@ -70,8 +67,7 @@ class Courier:
         leased = await self.states.record(held) if held.unrecorded else held
         if leased is None or leased.approval is None or await self._settle_if_claimed(leased):
             return None
-        await self.directory.refresh_promptly()
-        if await self.end_if_killed(leased):
+        if await self.is_killed(leased):
             return None
         if self.states.clock.now_ms() > leased.approval.at_ms + SEND_WITHIN_MS:
             words = [f"It could not be sent within {SEND_WITHIN_MS // 1000} seconds of its approval."]
@@ -129,8 +125,16 @@ class Courier:
     async def _sweep(self) -> None:
         if new := self.board.engaged.keys() - self._swept:
             for held in await self.states.queue.waiting():
-                await self.end_if_killed(held)
+                await self._end_if_killed(held)
             self._swept.update(new)
+
+    async def _end_if_killed(self, held: HeldOrder) -> bool:
+        """A kill that has since been lifted counts too, as it does for the working orders that it cancelled."""
+        kill = self._kill_over(held)
+        if kill:
+            why = WITHDRAWN.because(f"Kill switch {kill.id} was engaged while it waited.", kill.id)
+            await self.states.end(held, "withdrawn", why)
+        return kill is not None
 
     def _kill_over(self, held: HeldOrder) -> Kill | None:
         ticket, key_id = held.hold.ticket, held.origin.caller.key_id

@@ -1,6 +1,5 @@
 """What people do with held requests: see, approve, refuse and withdraw them."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,11 +11,11 @@ from gateway.approvals.views import ApprovalView
 from gateway.errors import Unavailable
 from gateway.journal.records import APPROVAL_GRANTED, Approval, Origin
 from gateway.market.quotes import Quotes
+from gateway.market.waiting import until_quoted
 from gateway.pipeline.answers import Answer
 from gateway.refusals import CONFLICT, NOT_FOUND, SECOND_PERSON_NEEDED, Refused
 
 QUOTE_WAIT_SECONDS = 1.0
-POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,9 @@ class ApprovalDesk:
             raise Refused(CONFLICT.because("The held request does not have this fingerprint.", "fingerprint"))
         if problem := self.states.journal.problem:
             raise Unavailable("journal", problem)
-        await self.courier.directory.refresh_promptly()
+        is_killed = await self.courier.is_killed(held)
         now_ms, approved = self.states.clock.now_ms(), None
-        if not await self.courier.end_if_killed(held) and held.state_at(now_ms) == "waiting":
+        if not is_killed and held.state_at(now_ms) == "waiting":
             approved = await self.states.queue.change(
                 held,
                 state="approved",
@@ -99,14 +98,9 @@ class ApprovalDesk:
         )
 
     async def _views(self, found: list[HeldOrder]) -> list[ApprovalView]:
-        waiting = [each for each in found if each.state == "waiting"]
-        self.quotes.wanted.update((each.hold.ticket.exchange, each.hold.ticket.symbol) for each in waiting)
-        if not all(map(self._price_now, waiting)):
-            self.quotes.urgent.set()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(QUOTE_WAIT_SECONDS):
-                    while not all(map(self._price_now, waiting)):
-                        await asyncio.sleep(POLL_SECONDS)
+        tickets = (each.hold.ticket for each in found if each.state == "waiting")
+        keys = {(ticket.exchange, ticket.symbol) for ticket in tickets}
+        await until_quoted(self.quotes, keys, self.states.clock, self.quote_age_ms, QUOTE_WAIT_SECONDS)
         return list(map(self._view, found))
 
     def _view(self, held: HeldOrder) -> ApprovalView:

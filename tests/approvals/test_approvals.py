@@ -39,7 +39,7 @@ def watched(new_sides):
         await until_each(
             sides,
             f"/v1/clients/{sides[0].id}/limits",
-            lambda found: "100000.00" in str(found["limits"]["approval_value"]),
+            lambda found: "'100000.00'" in str(found),
         )
         return sides
 
@@ -272,6 +272,22 @@ async def test_a_person_reads_and_approves_in_the_shell(watched):
     assert "\nWarning: none" not in (await run("show", held["approval_id"])).stdout
     assert [(await run("approve", held["approval_id"])).exit_code for _ in range(2)] == [0, 1]
     assert len(await places(one)) == 1
+
+
+async def test_an_attempt_that_is_stopped_at_the_gate_is_made_again_with_its_whole_margin(cluster, watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE)
+
+    cluster.proxies["redis"].lose_next_reply_to(b'{"decision_id"')
+    first = (await decide(one, held)).body
+    await until_ready(cluster)
+    await until_state(one, held, "sent")
+
+    assert (first["state"], first["answer"]["status"]) == ("approved", "denied")
+    assert len(await places(one)) == 1
+    allows = await records(cluster, order_id=held["order_id"], verdict="allow")
+    margins = [each["data"]["row"].get("margin") for each in allows]
+    assert margins == [margins[0]] * 2
 
 
 async def test_a_held_key_stays_bound_through_a_rebuild(cluster, watched):
