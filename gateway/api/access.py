@@ -76,7 +76,9 @@ class Permission:
         held = (caller.role, *caller.also)
         role = next((each for each in held if each in self.roles), None)
         if role is None:
-            message = f"This needs the role {' or '.join(self.roles)}."
+            message = (
+                f"This needs the role {' or '.join(self.roles)}." if self.roles else "Nobody may call this."
+            )
             raise Refused(ROLE_NOT_PERMITTED.because(message, caller.role))
         if caller.client_id and not self.bound:
             raise Refused(ROLE_NOT_PERMITTED.because("This needs a view of the whole firm.", caller.role))

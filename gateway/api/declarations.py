@@ -11,6 +11,9 @@ from fastapi.routing import APIRoute, RouteContext, iter_route_contexts
 from gateway.api.access import BODY_LIMIT_FIELD, FILE_TYPE, Permission, visitor_of
 from gateway.strict_json import BODY_BYTES_MAX
 
+# For a route that declares nothing.
+_NOBODY = Permission(())
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -41,12 +44,13 @@ class Declarations:
 
 def _declared(route: RouteContext, app: FastAPI) -> Declaration:
     if not isinstance(route.original_route, APIRoute):
-        return Declaration(is_open=route.path == app.openapi_url)
+        return Declaration(is_open=True) if route.path == app.openapi_url else Declaration(_NOBODY)
     calls, extra = list(_dependencies(route.dependant)), route.openapi_extra or {}
     permission = next((call for call in calls if isinstance(call, Permission)), None)
+    is_open = permission is None and visitor_of in calls
     return Declaration(
-        permission,
-        is_open=permission is None and visitor_of in calls,
+        None if is_open else permission or _NOBODY,
+        is_open,
         takes_json=bool(route.body_field) and not isinstance(route.body_field.field_info, params.Form),
         takes_file=FILE_TYPE in extra.get("requestBody", {}).get("content", {}),
         bytes_max=extra.get(BODY_LIMIT_FIELD, BODY_BYTES_MAX),
@@ -61,8 +65,6 @@ def _dependencies(dependant: Dependant) -> Iterator[Any]:
 
 def _assumed(path: str, declared: Declaration) -> Declaration:
     """For routes that do not yet say this themselves."""
-    if path.startswith(("/oauth/", "/.well-known/")) and declared.permission is None:
-        return replace(declared, is_open=True)
     if path == "/v1/client-imports":
         return replace(declared, takes_file=True)
     if path in ("/v1/policy", "/v1/policy/replays", "/v1/policy/shadow"):
