@@ -18,10 +18,11 @@ RUN apt-get update \
     && install --directory --owner pehra --mode 700 /data
 COPY --from=build /opt/pehra /opt/pehra
 RUN install --directory --owner pehra /opt/pehra/cache/policy
-ENV PATH=/opt/pehra/bin:$PATH PEHRA_CACHE_DIR=/opt/pehra/cache PEHRA_DATA_DIR=/data PEHRA_HOST=0.0.0.0
+ENV PATH=/opt/pehra/bin:$PATH PEHRA_CACHE_DIR=/opt/pehra/cache PEHRA_DATA_DIR=/data PEHRA_HOST=0.0.0.0 \
+    PEHRA_TLS_SELF_SIGNED=true
 USER 10001
 VOLUME /data
 EXPOSE 8400
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8400/healthz', timeout=2)"]
+HEALTHCHECK CMD ["python", "-P", "-c", "from gateway.cli.remote import Remote; Remote(None).call('GET', '/healthz', timeout=2)"]
 ENTRYPOINT ["tini", "--", "pehra"]
 CMD ["up"]

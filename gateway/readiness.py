@@ -44,10 +44,10 @@ def missing_from(gateway: Gateway) -> list[Missing]:
             "holidays",
             "pehra load HOLIDAYS",
         ),
-        (has_limits, "limits", "pehra limits set"),
-        (directory.clients, "a client", "pehra clients add"),
-        (has_login, "a login at the broker", "pehra login"),
-        (not gateway.keyring.lacking, "an API key", "pehra keys create"),
+        (has_limits, "limits", "pehra limits set NAME=VALUE..."),
+        (directory.clients, "a client", "pehra clients create CLIENT"),
+        (has_login, "a login at the broker", "pehra broker-session CLIENT"),
+        (not gateway.keyring.lacking, "an API key", "pehra keys create CLIENT"),
     )
     return [Missing(what, command) for is_there, what, command in steps if not is_there]
 

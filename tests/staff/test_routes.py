@@ -18,9 +18,14 @@ from tests.staff.routes import BOUND, EVERYONE, ROUTES, routes_of
 
 SETTINGS = {"demo_clients": 2}
 WHY = {"reason": "A test."}
+PUBLIC = {"exchange": "NSE", "symbol": "INFY"}
 SIGN_OUT = "DELETE /v1/me/session"
 # A refusal of a body that is malformed would prove nothing, so these are well formed.
-BODIES = {}
+BODIES = {
+    "PUT /v1/mandates/{key_id}": {"mandate": {}, **WHY},
+    "PUT /v1/clients/{client_id}/static-ips": {"primary": "203.0.113.7", **WHY},
+    "PATCH /v1/keys/{key_id}": {"label": "mine now", **WHY},
+}
 
 
 @pytest.fixture(scope="module")
@@ -122,8 +127,8 @@ def prying(route, parameters, theirs):
     if route.path in ("/v1/orders", "/v1/orders/check") and route.method == "POST":
         body = cancel(theirs["order_id"])
     queries = [each["name"] for each in parameters if each["in"] == "query"]
-    path = route.path.format(**theirs) + ("?reason=test&" if "reason" in queries else "?")
-    yield path.rstrip("?&"), body, "{" in route.path
+    path = route.path.format(**theirs, **PUBLIC) + ("?reason=test&" if "reason" in queries else "?")
+    yield path.rstrip("?&"), body, any(f"{{{name}}}" in route.path for name in theirs)
     for name in set(queries) & set(theirs):
         yield f"{path}{name}={theirs[name]}", body, False
     if "{id}" in route.path:
