@@ -29,13 +29,18 @@ class Missing(NamedTuple):
 
 
 def missing_from(gateway: Gateway) -> list[Missing]:
-    """What stands between this install and its first order, in the order in which to see to it."""
-    directory, now_ms = gateway.directory, gateway.clock.now_ms()
+    """What stands between this install and its first order, in the order in which to see to it. A demo has it all."""
+    if gateway.around.seed:
+        return []
+    directory, keyring, now_ms = gateway.directory, gateway.keyring, gateway.clock.now_ms()
     has_login = any(directory.session_of(client_id, now_ms) for client_id in directory.sessions)
     has_limits = not _unset(directory.limit_layers.get(("firm", ""), DEFAULTS)) or any(
         not _unset(directory.limits_of(client_id))
         for client_id in islice(directory.clients, CLIENTS_TRIED_MAX)
     )
+    has_address = any(map(keyring.addresses_of, keyring.static_ips))
+    has_key = any(key.role == "agent" and key.is_live(now_ms) for key in keyring.keys.values())
+    is_logged_in = any(keyring.login_of(key, now_ms) for key in keyring.keys.values())
     steps = (
         (not gateway.staff.first_run.is_due, "an admin", "pehra setup NAME"),
         (directory.instruments, "instruments", "pehra load INSTRUMENT_MASTER"),
@@ -47,7 +52,9 @@ def missing_from(gateway: Gateway) -> list[Missing]:
         (has_limits, "limits", "pehra limits set NAME=VALUE..."),
         (directory.clients, "a client", "pehra clients create CLIENT"),
         (has_login, "a login at the broker", "pehra broker-session CLIENT"),
-        (not gateway.keyring.lacking, "an API key", "pehra keys create CLIENT"),
+        (has_key, "an agent's key", "pehra keys create CLIENT"),
+        (has_address, "a static IP address", "pehra ips set CLIENT ADDRESS"),
+        (is_logged_in, "a key's daily login", "pehra keys log-in KEY_ID"),
     )
     return [Missing(what, command) for is_there, what, command in steps if not is_there]
 

@@ -168,7 +168,7 @@ async def _announce_when_ready(
     if tls:
         fingerprint = tls.certificate.fingerprint(SHA256()).hex()
         log.info("tls", sha256=fingerprint, expires_at=tls.certificate.not_valid_after_utc)
-    gateway.background.every(1, MissingLog(gateway).log_changes)
+    gateway.background.every(5, MissingLog(gateway).log_changes)
     with suppress(TimeoutError):
         await asyncio.wait_for(gateway.health.until_ready(), QUIET_START_SECONDS)
     gateway.background.every(0.25, gateway.health.log_changes)

@@ -1,7 +1,7 @@
 """What each route declares, read from the app so that the front can act on it before any body is read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from fastapi import FastAPI, params
@@ -26,11 +26,8 @@ class Declaration:
 
 class Declarations:
     def __init__(self, app: FastAPI) -> None:
-        self.routes = [
-            (route, _assumed(route.path or "", _declared(route, app)))
-            for route in iter_route_contexts(app.routes)
-        ]
-        self._patterns = [(route.methods, route.path_regex, declared) for route, declared in self.routes]
+        routes = iter_route_contexts(app.routes)
+        self._patterns = [(route.methods, route.path_regex, _declared(route, app)) for route in routes]
 
     def find(self, method: str, path: str) -> Declaration:
         """The first that matches, as in the framework."""
@@ -61,12 +58,3 @@ def _dependencies(dependant: Dependant) -> Iterator[Any]:
     for each in dependant.dependencies:
         yield each.call
         yield from _dependencies(each)
-
-
-def _assumed(path: str, declared: Declaration) -> Declaration:
-    """For routes that do not yet say this themselves."""
-    if path == "/v1/client-imports":
-        return replace(declared, takes_file=True)
-    if path in ("/v1/policy", "/v1/policy/replays", "/v1/policy/shadow"):
-        return replace(declared, bytes_max=2 * 1024 * 1024)
-    return declared

@@ -47,7 +47,7 @@ class Inside:
         with self.connect() as database:
             database.execute(statement, values)
             database.execute(
-                "INSERT INTO api_keys VALUES (%s, %s, 'compliance', NULL, false)",
+                "INSERT INTO api_keys (id, token_sha256, role, revoked) VALUES (%s, %s, 'compliance', false)",
                 (new_id(), token_hash(token.encode())),
             )
 

@@ -146,6 +146,13 @@ def test_a_demo_refuses_any_broker_but_the_simulated_one(served, tmp_path, no_br
     assert "simulated broker" in refusal(tmp_path / "d", "up", "--demo", demo_broker_url=served.facts["url"])
 
 
+def test_a_public_address_is_refused_for_a_demo_and_without_tls(tmp_path, no_broker):
+    assert "needs TLS" in refusal(tmp_path / "d", "up", "--host=0.0.0.0", **no_broker)
+    assert "A demo's tokens" in refusal(
+        tmp_path / "d", "up", "--demo", "--host=0.0.0.0", tls_self_signed=True
+    )
+
+
 def test_a_folder_that_clickhouse_would_misread_is_refused(tmp_path):
     assert "Choose another --data-dir" in refusal(tmp_path / "run{1,2}", "up", "--demo")
 

@@ -109,7 +109,9 @@ async def test_strangers_shut_an_account_on_every_process_but_not_at_its_owners_
 async def test_one_network_cannot_try_many_names(firm):
     assert await guesses(firm, "name1", "2001:db8::1", 1) == [401]
     counter = throttle.by_address("2001:db8::1").counter
-    firm.first.sql("UPDATE sign_in_tries SET tries = %s WHERE counter = %s", throttle.TRIES_BY_ADDRESS - 1, counter)
+    firm.first.sql(
+        "UPDATE sign_in_tries SET tries = %s WHERE counter = %s", throttle.TRIES_BY_ADDRESS - 1, counter
+    )
 
     assert await guesses(firm, "name2", "2001:db8::2", 2) == [401, 429]
     assert await guesses(firm, "name3", "2001:db8:0:1::1", 1) == [401]
