@@ -49,7 +49,7 @@ def missing_from(gateway: Gateway) -> list[Missing]:
             "holidays",
             "pehra load HOLIDAYS",
         ),
-        (has_limits, "limits", "pehra limits set NAME=VALUE..."),
+        (has_limits, "limits", "pehra limits set --firm NAME=VALUE..."),
         (directory.clients, "a client", "pehra clients create CLIENT"),
         (has_login, "a login at the broker", "pehra broker-session CLIENT"),
         (has_key, "an agent's key", "pehra keys create CLIENT"),

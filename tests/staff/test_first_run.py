@@ -59,7 +59,7 @@ async def sees_what_is_missing(install):
 def does_the_desks_work(install):
     assert pehra(install, "whoami")["roles"] == ["admin", "risk", "compliance", "trader"]
     assert mode_of(install.data_dir / SIGN_IN_FILE) == 0o600
-    assert run(install, "limits", "set", "exposure=1 lakh", *WHY).exit_code == 0
+    assert run(install, "limits", "set", "--firm", "exposure=1 lakh", *WHY).exit_code == 0
     assert pehra(install, "people", "invite", "viewer1", "viewer", *WHY)["status"] == "invited"
     assert "last admin" in run(install, "people", "roles", "owner", "risk", *WHY).output
 
