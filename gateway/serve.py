@@ -34,13 +34,14 @@ from gateway.services.programs import ensure_programs
 from gateway.services.supervisor import Supervisor
 from gateway.settings import Settings
 from gateway.staff.files import GATEWAY_FILE
-from gateway.staff.tls import Tls, check_exposure, open_tls
+from gateway.staff.tls import NOTICE, Tls, check_exposure, open_tls
 from gateway.wiring import Gateway, Surroundings, open_gateway
 
 # Long enough for an allow's life and a broker's default time-out.
 DRAIN_SECONDS = 10
 QUIET_START_SECONDS = 3.0
 IDLE_CONNECTION_SECONDS = 75
+DAY_SECONDS = 86_400
 
 log = structlog.get_logger()
 
@@ -166,8 +167,7 @@ async def _announce_when_ready(
 ) -> None:
     log.info("listening", url=url)
     if tls:
-        fingerprint = tls.certificate.fingerprint(SHA256()).hex()
-        log.info("tls", sha256=fingerprint, expires_at=tls.certificate.not_valid_after_utc)
+        gateway.background.every(DAY_SECONDS, lambda: _log_certificate(tls))
     gateway.background.every(5, MissingLog(gateway).log_changes)
     with suppress(TimeoutError):
         await asyncio.wait_for(gateway.health.until_ready(), QUIET_START_SECONDS)
@@ -179,6 +179,13 @@ async def _announce_when_ready(
         stage.announce(supervisor.pids)
         if story:
             await tell_story(stage, tls.pem if tls else None)
+
+
+async def _log_certificate(tls: Tls) -> None:
+    expires_at = tls.certificate.not_valid_after_utc
+    if expires_at - Clock().now() < NOTICE:
+        log.warning("tls_certificate_expiring", expires_at=expires_at)
+    log.info("tls_certificate", sha256=tls.certificate.fingerprint(SHA256()).hex(), expires_at=expires_at)
 
 
 def _listen(settings: Settings, *, demo: bool) -> socket.socket:

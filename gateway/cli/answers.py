@@ -8,9 +8,9 @@ import typer
 
 from gateway.cli.display import say
 from gateway.cli.remote import fail
+from gateway.staff.factors import weakness_of
 
 STDIN_BYTES_MAX = 64 * 1024
-PASSWORD_PROMPT = "New password (12 or more characters)"  # noqa: S105
 
 
 class Answers:
@@ -29,13 +29,21 @@ class Answers:
     def code(self) -> str:
         return self.ask("code", "Code from your authenticator")
 
-    def new_factors(self, account: str) -> dict[str, str]:
-        password = self.ask("password", PASSWORD_PROMPT, twice=True)
+    def new_password(self, field: str, name: str) -> str:
+        """Checked here too, so that nobody sets up an authenticator for nothing."""
+        while fault := weakness_of(password := self.ask(field, "New password", twice=True), name):
+            if self._given is not None:
+                fail(fault)
+            say(fault, to_errors=True)
+        return password
+
+    def new_factors(self, name: str) -> dict[str, str]:
+        password = self.new_password("password", name)
         seed = (self._given or {}).get("totp_secret") or pyotp.random_base32()
         codes = pyotp.TOTP(seed)
         if self._given is None:
             say(f"Add this key to your authenticator app: {seed}", to_errors=True)
-            say(f"Or as a link: {codes.provisioning_uri(account, issuer_name='Pehra')}", to_errors=True)
+            say(f"Or as a link: {codes.provisioning_uri(name, issuer_name='Pehra')}", to_errors=True)
             while not codes.verify(code := self.code().replace(" ", ""), valid_window=1):
                 say("That is not the key's present code.", to_errors=True)
             return {"password": password, "totp_secret": seed, "code": code}

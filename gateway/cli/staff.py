@@ -160,13 +160,13 @@ def accept(stdin: Stdin = False, data_dir: DataDir = None, as_json: AsJson = Fal
 @people.command()
 def password(stdin: Stdin = False, data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Change your own password. --stdin takes password, new_password and code."""
-    from gateway.cli.answers import PASSWORD_PROMPT, Answers
+    from gateway.cli.answers import Answers
     from gateway.cli.signing_in import for_secrets, keep
 
     remote, answers = for_secrets(Remote(data_dir)), Answers(from_stdin=stdin)
     asked = {
         "password": answers.ask("password", "Present password"),
-        "new_password": answers.ask("new_password", PASSWORD_PROMPT, twice=True),
+        "new_password": answers.new_password("new_password", ""),
         "code": answers.code(),
     }
     keep(remote, remote.call("PUT", "/v1/me/password", asked), {}, as_json=as_json)

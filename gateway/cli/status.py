@@ -29,15 +29,19 @@ def show_status(remote: Remote, *, as_json: bool) -> None:
     else:
         if is_stopped:
             say("STOPPED: a global kill is engaged.")
-        if not readiness["ready"]:
+        if not _is_ready(readiness):
             say("NOT ready for orders.")
         elif not is_stopped:
             say("Ready, except where a kill is engaged." if kills else "Ready. No kill is engaged.")
         _show_readiness(readiness)
         _show_kills(kills)
         _show_attention(attention)
-    if is_stopped or not readiness["ready"]:
+    if is_stopped or not _is_ready(readiness):
         raise typer.Exit(UNFINISHED)
+
+
+def _is_ready(readiness: Mapping[str, Any]) -> bool:
+    return readiness["ready"] and not readiness["missing"]
 
 
 def _show_to_anyone(readiness: Mapping[str, Any], *, as_json: bool) -> NoReturn:
@@ -45,11 +49,11 @@ def _show_to_anyone(readiness: Mapping[str, Any], *, as_json: bool) -> NoReturn:
     if as_json:
         say_json({"readiness": readiness, "kills": None, "attention": None})
     else:
-        if not readiness["ready"]:
+        if not _is_ready(readiness):
             say("NOT ready for orders.")
         _show_readiness(readiness)
     say("Kills and what needs a person are shown after `pehra sign-in`.", to_errors=True)
-    raise typer.Exit(1 if readiness["ready"] else UNFINISHED)
+    raise typer.Exit(1 if _is_ready(readiness) else UNFINISHED)
 
 
 def _show_readiness(readiness: Mapping[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pyotp
@@ -25,15 +26,20 @@ class Passwords:
         self._thread = ThreadPoolExecutor(1, "passwords")
 
     async def hash_new(self, password: str, name: str) -> str:
-        if len(set(password)) < DIFFERENT_CHARACTERS_MIN or password.lower() == name:
-            message = (
-                f"A password needs {DIFFERENT_CHARACTERS_MIN} different characters, and cannot be the name."
-            )
-            raise Refused(MALFORMED.because(message, "password"))
+        if fault := weakness_of(password, name):
+            raise Refused(MALFORMED.because(fault, "password"))
         return await asyncio.wrap_future(self._thread.submit(_HASHER.hash, _as_bytes(password)))
 
     async def matches(self, password: str, stored: str | None) -> bool:
         return await asyncio.wrap_future(self._thread.submit(_matches, _as_bytes(password), stored))
+
+
+def weakness_of(password: str, name: str) -> str | None:
+    if not PASSWORD_LENGTH_MIN <= len(password) <= PASSWORD_LENGTH_MAX:
+        return f"A password has {PASSWORD_LENGTH_MIN} to {PASSWORD_LENGTH_MAX} characters."
+    if len(set(password)) < DIFFERENT_CHARACTERS_MIN or password.lower() == name:
+        return f"A password needs {DIFFERENT_CHARACTERS_MIN} different characters, and cannot be the name."
+    return None
 
 
 def step_of(code: str, seed: str, now_ms: int) -> int | None:
@@ -47,7 +53,8 @@ def step_of(code: str, seed: str, now_ms: int) -> int | None:
 
 
 def _as_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
+    """Keyboards differ in how they spell one letter."""
+    return unicodedata.normalize("NFKC", text).encode(errors="surrogatepass")
 
 
 def _matches(password: bytes, stored: str | None) -> bool:

@@ -1,11 +1,12 @@
 """What access to the gateway's own data folder proves: the right to set up, and to recover an admin."""
 
 import hmac
+import re
 import time
 from pathlib import Path
 
 import structlog
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete
 from sqlalchemy.dialects.postgresql import insert
 
 from gateway.directory.database import Database
@@ -25,6 +26,8 @@ from gateway.staff.tables import invitations, people
 RECOVERY_SECONDS = 60
 THE_OPERATOR = Caller("host", "system")
 
+_SETUP_SECRET = re.compile(r"pehra_setup_[A-Za-z0-9_-]{43}")
+
 log = structlog.get_logger()
 
 
@@ -35,15 +38,18 @@ class FirstRun:
         self._has_admin = directory.follow(people, lambda db: bool(admins(db)), False)
         self.is_due = False
 
-    async def open(self) -> None:
+    async def open(self, *, is_alone: bool) -> None:
         """Each process has a secret of its own, which any of them accepts. The first to be used ends them all."""
         kept = self._file.read_text("utf-8", "replace").strip() if self._file.exists() else ""
-        secret = kept if kept.startswith("pehra_setup_") else new_token("setup")
+        secret = kept if _SETUP_SECRET.fullmatch(kept) else new_token("setup")
 
         def offer(connection: Connection) -> bool:
             lock_people(connection)
             if admins(connection):
                 return False
+            if is_alone:
+                # So that removing the file and starting again voids a secret that has leaked.
+                connection.execute(delete(invitations).where(invitations.c.person.is_(None)))
             offering = insert(invitations).values(token_sha256=token_hash(secret.encode()))
             connection.execute(offering.on_conflict_do_nothing())
             return True

@@ -48,7 +48,7 @@ async def wire_staff(core: Core) -> StaffParts:
     first_run = FirstRun(core.database, directory, folder)
     # A demo's admin comes with a token.
     if core.around.seed is None:
-        await first_run.open()
+        await first_run.open(is_alone=settings.redis_url is None)
         core.background.every(0.25, first_run.close_if_done)
     return StaffParts(
         Callers(core.keyring, sessions, directory),

@@ -28,10 +28,12 @@ def is_a_command(words):
     return not hasattr(command, "commands")
 
 
-async def test_one_person_takes_an_empty_folder_over_tls_through_set_up_a_lock_out_and_recovery(tmp_path):
+async def test_one_person_takes_an_empty_folder_over_tls_through_set_up_a_lock_out_and_recovery(
+    tmp_path, monkeypatch
+):
     async with Install(tmp_path, {"tls_self_signed": True}, with_broker=False) as install:
         await sees_what_is_missing(install)
-        seed = pehra(install, "setup", "owner", "--single-user", password=PASSWORD)["totp_secret"]
+        seed = sets_up_at_the_prompts(install, monkeypatch)
         does_the_desks_work(install)
         signs_out_and_in_from_elsewhere(install, seed, tmp_path)
         is_recovered_from_the_host(install)
@@ -54,6 +56,19 @@ async def sees_what_is_missing(install):
     assert "pehra_setup" not in log.read_text()
     assert "[token removed]" not in log.read_text()
     assert "pehra sign-in" in run(install, "people", "list").output
+
+
+def sets_up_at_the_prompts(install, monkeypatch):
+    seed = pyotp.random_base32()
+    typed = ["short", "short", PASSWORD, PASSWORD, "wrong", pyotp.TOTP(seed).now()]
+    with monkeypatch.context() as patched:
+        patched.setattr(pyotp, "random_base32", lambda: seed)
+        result = run(install, "setup", "owner", "--single-user", typed="\n".join(typed) + "\n")
+
+    assert (result.exit_code, seed in result.stderr, PASSWORD in result.output) == (0, True, False), (
+        result.output
+    )
+    return seed
 
 
 def does_the_desks_work(install):

@@ -22,8 +22,9 @@ PUBLIC = {"exchange": "NSE", "symbol": "INFY"}
 SIGN_OUT = "DELETE /v1/me/session"
 # A refusal of a body that is malformed would prove nothing, so these are well formed.
 BODIES = {
-    "PUT /v1/mandates/{key_id}": {"mandate": {}, **WHY},
+    "PUT /v1/mandates/{key_id}": {"mandate": {"exchanges": ["NSE"]}, **WHY},
     "PUT /v1/clients/{client_id}/static-ips": {"primary": "203.0.113.7", **WHY},
+    "POST /v1/keys/{key_id}/authorisation": {"code_challenge": "c" * 43},
     "PATCH /v1/keys/{key_id}": {"label": "mine now", **WHY},
 }
 
@@ -100,7 +101,7 @@ async def test_a_caller_bound_to_one_client_gets_nothing_of_another(people, http
                 if leaked or (must_refuse and status not in (403, 404)):
                     faults.append((who, route.method, target, status, leaked, text[:300]))
 
-    assert faults == []
+    assert not faults, "\n".join(map(str, faults))
     assert await people.calls(http).sim("ledger") == ledger
     for name in ("orders/{order_id}", "why/{id}", "approvals/{approval_id}", "keys/{key_id}"):
         assert (await ask(http, people, "trader2", "GET", "/v1/" + name.format(**theirs)))[0] == 200
@@ -146,4 +147,4 @@ async def test_every_route_admits_just_those_whom_its_signature_names(people, ht
             if (status if refusal and refusal in text else None) != expected or "INTERNAL_ERROR" in text:
                 wrong.append((str(route), who, status, text[:300]))
 
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))
