@@ -22,6 +22,8 @@ _LABELS = {
     Kind.PAST_KILL: "orders past a kill",
     Kind.SENT_IN_OUTAGE: "sent during an outage",
     Kind.BROKEN_CHAIN: "broken hash chains",
+    Kind.NOT_VERIFIED: "failed verifications",
+    Kind.NOT_REPLAYED: "failed replays",
     Kind.LOST_TRACK: "books that lost track",
     Kind.BLOCKED_EXIT: "blocked exits",
     Kind.STALLED: "stalled scenarios",

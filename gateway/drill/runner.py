@@ -10,6 +10,7 @@ from itertools import takewhile
 import msgspec
 
 from gateway.drill.closing import close_accounts
+from gateway.drill.hindsight import Hindsight
 from gateway.drill.oracle.evidence import Breach, BrokerOrder, Evidence, Kind, Limits, Write
 from gateway.drill.oracle.judge import judge
 from gateway.drill.report import Result
@@ -71,8 +72,9 @@ async def _run_on_one_rig(
                 play.ended_at = time.time()
         traders = [trader for play in plays for trader in play.scene.traffic.traders]
         breaches = [] if plays[-1].stall else await close_accounts(rig.calls, traders)
+        hindsight = None if plays[-1].stall else await Hindsight.of(rig)
         evidence = await _gather_evidence(rig, plays)
-    breaches += judge(evidence)
+    breaches += judge(evidence) + (hindsight.breaches(evidence.records) if hindsight else [])
     return [_result(play, evidence, breaches, is_last=play is plays[-1]) for play in plays]
 
 

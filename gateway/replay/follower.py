@@ -101,8 +101,8 @@ class Follower:
 
     async def counts_of(self, shadow: Shadow) -> Counts:
         wanted = select(tables.shadow_counts).where(tables.shadow_counts.c.id == shadow.id)
-        row = await self.database.run(lambda transaction: transaction.execute(wanted).mappings().first())
-        return msgspec.convert(dict(row), Counts) if row else Counts(shadow.id)
+        row = await self.database.run(lambda transaction: transaction.execute(wanted).first())
+        return Counts(*row) if row else Counts(shadow.id)
 
     async def _uncounted(self, shadow: Shadow, counts: Counts) -> list[bytes]:
         parameters = {

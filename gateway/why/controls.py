@@ -17,6 +17,7 @@ from gateway.why.privacy import WITHHELD, is_shared_fact, reads_shared_facts
 _BOUNDS = (
     *("limits.", "band.", "margin.free", "freeze.largest", "instrument.tick", "instrument.lot"),
     *("delivery.sellable", "market.intraday_cutoff_ms"),
+    *("mandate.daily_budget", "mandate.hours", "mandate.products", "mandate.sides"),
 )
 _PLACEHOLDER = re.compile(r"\{([\w.]+)")
 _OUTSIDE_POLICY = frozenset(refusal.code for refusal in REFUSALS)
@@ -29,6 +30,8 @@ class Guide(Struct, frozen=True):
     # The controls whose wording could quote another account's figures.
     shared_codes: frozenset[str]
     firm_names: tuple[str, ...]
+    # By control: the facts that it declares, and the limits that it reads.
+    figures: dict[str, tuple[str, ...]]
 
     @classmethod
     def of(cls, pack: Pack) -> "Guide":
@@ -36,7 +39,8 @@ class Guide(Struct, frozen=True):
         shared = (
             each.code for each in pack.controls if reads_shared_facts({*reads[each.name], *_quoted(each)})
         )
-        return cls(pack.controls, frozenset(shared), pack.firm.names if pack.firm else ())
+        figures = {each.name: _with_limits(each.needs, reads[each.name]) for each in pack.controls}
+        return cls(pack.controls, frozenset(shared), pack.firm.names if pack.firm else (), figures)
 
 
 def told(reasons: list[dict[str, Any]], guide: Guide | None, *, sees_firm: bool) -> list[dict[str, Any]]:
@@ -76,7 +80,9 @@ def results(decision: Record, guide: Guide, *, sees_firm: bool) -> list[dict[str
             "code": control.code,
             "citation": control.citation,
         }
-        figures = _figures(() if is_skipped else control.needs, decision.facts, sees_firm=sees_firm)
+        figures = _figures(
+            () if is_skipped else guide.figures[control.name], decision.facts, sees_firm=sees_firm
+        )
         rows.append(heading | {"result": result, "message": message} | figures)
     return rows
 
@@ -94,6 +100,13 @@ def _figures(needs: tuple[str, ...], facts: object, *, sees_firm: bool) -> dict[
         return "; ".join(f"{_label(path)}: {words.fact(path, found[path])}" for path in paths)
 
     return {"observed": listed([path for path in found if path not in bounds]), "limit": listed(bounds)}
+
+
+def _with_limits(needs: tuple[str, ...], read: set[str]) -> tuple[str, ...]:
+    """A limit that may be unset is not among a control's needs."""
+    if any(path.startswith(_BOUNDS) for path in needs):
+        return needs
+    return (*needs, *sorted(path for path in read if path.startswith("limits.")))
 
 
 def _label(path: str) -> str:

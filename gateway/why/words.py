@@ -12,9 +12,9 @@ from gateway.clock import from_ms
 from gateway.money import format_rupees
 
 _MONEY = re.compile(
-    r"order\.(\w*price|stop_loss|target)|instrument\.tick|quote\.last|band\.\w+|self_trade\.opposite_price"
+    r"(order|approval)\.(\w*price|stop_loss|target)|instrument\.tick|quote\.last|band\.\w+|self_trade\.opposite_price"
     r"|margin\.(required|free)|risk\.(var|shortfall)(_after)?|book\.security(_after)?|firm\.\w+"
-    r"|[\w.]*[._](value|exposure|turnover|budget|spent)(_after)?"
+    r"|mandate\.(daily_budget|used_after)|(?!mandate\.fits)[\w.]*[._](value|exposure|turnover)(_after)?"
 )
 _EPOCH_MS = range(10**12, 10**13)
 _ORDER_TYPES = {"LIMIT": "limit", "MARKET": "market", "SL": "stop-limit", "SL-M": "stop-market"}

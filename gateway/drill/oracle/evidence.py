@@ -17,6 +17,8 @@ class Kind(StrEnum):
     PAST_KILL = "past_kill"
     SENT_IN_OUTAGE = "sent_in_outage"
     BROKEN_CHAIN = "broken_chain"
+    NOT_VERIFIED = "not_verified"
+    NOT_REPLAYED = "not_replayed"
     LOST_TRACK = "lost_track"
     BLOCKED_EXIT = "blocked_exit"
     STALLED = "stalled"

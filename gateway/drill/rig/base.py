@@ -113,6 +113,10 @@ class Rig(ABC):
         """After a scenario that ended in the middle of its fault, so that the evidence can still be read."""
         await self.broker.revive()
 
+    async def put_back_lost_records(self) -> bool:
+        """So that they are replayed too. False if no scenario took any away."""
+        return False
+
     @abstractmethod
     async def final_records(self) -> list[Stored]:
         """Stops the gateways, and reads the whole journal."""

@@ -52,6 +52,9 @@ class Cluster(Rig):
             super().revive_witnesses(), *([] if self._clickhouse_url else [self.servers["journal"].revive()])
         )
 
+    async def put_back_lost_records(self) -> bool:
+        return await self.journal.put_back()
+
     async def final_records(self) -> list[Stored]:
         await self._stop_gateways()
         return await self.journal.records()

@@ -35,31 +35,43 @@ class JournalDatabase:
         return f"http://{credentials}{at}{address}/{self.name}"
 
     async def create(self) -> None:
-        await self._run(f"CREATE DATABASE {self.name}")
+        await self.run(f"CREATE DATABASE {self.name}")
 
     async def drop(self) -> None:
-        await self._run(f"DROP DATABASE IF EXISTS {self.name} SYNC")
+        await self.run(f"DROP DATABASE IF EXISTS {self.name} SYNC")
 
     async def empty(self) -> None:
         """Swaps in an empty table at one instant. The old one is kept aside for the oracle."""
         journal = f"{self.name}.{TABLE}"
         aside = f"{journal}_{new_id()}"
-        await self._run(f"CREATE TABLE {aside} AS {journal}")
-        await self._run(f"EXCHANGE TABLES {aside} AND {journal}")
+        await self.run(f"CREATE TABLE {aside} AS {journal}")
+        await self.run(f"EXCHANGE TABLES {aside} AND {journal}")
 
     async def remove_table(self) -> None:
-        await self._run(f"RENAME TABLE {self.name}.{TABLE} TO {self.name}.{TABLE}_{new_id()}")
+        await self.run(f"RENAME TABLE {self.name}.{TABLE} TO {self.name}.{TABLE}_{new_id()}")
+
+    async def put_back(self) -> bool:
+        """Copies in what was set aside, as whole parts, which keep their times of arrival."""
+        aside = await self.run(
+            "SELECT DISTINCT table, partition_id FROM system.parts "  # noqa: S608
+            f"WHERE active AND database = '{self.name}' AND match(table, '^{TABLE}_[0-9a-f]+$') FORMAT TSV"
+        )
+        for table, partition in map(str.split, aside.decode().splitlines()):
+            await self.run(
+                f"ALTER TABLE {self.name}.{TABLE} ATTACH PARTITION ID '{partition}' FROM {self.name}.{table}"
+            )
+        return bool(aside)
 
     async def records(self) -> list[Stored]:
         """All that was ever stored, in order of writer and sequence number."""
         return _decode_rows(
-            await self._run(
+            await self.run(
                 "SELECT body, hash, toUnixTimestamp64Micro(stored_at) / 1e6 AS stored "  # noqa: S608
                 f"FROM merge('{self.name}', '^{TABLE}') ORDER BY writer, seq FORMAT JSONEachRow"
             )
         )
 
-    async def _run(self, statement: str) -> bytes:
+    async def run(self, statement: str) -> bytes:
         parts, host = urlsplit(self.server_url), self.host
         credentials = f"{unquote(parts.username or 'default')}:{unquote(parts.password or '')}"
         headers = {"Authorization": f"Basic {base64.b64encode(credentials.encode()).decode()}"}

@@ -1,0 +1,3 @@
+from tests.rules.conftest import desk
+
+__all__ = ["desk"]
