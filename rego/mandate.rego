@@ -21,7 +21,7 @@ sets_no_limit if {
 	request.is_exit
 }
 
-permits(names, _) if names == null
+permits(null, _)
 
 permits(names, name) if {
 	is_array(names)

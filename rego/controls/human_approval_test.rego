@@ -5,7 +5,7 @@ import data.pehra.facts_test as facts
 
 large := {"limits": {"approval_value": 9999999}}
 
-approved(changes) := facts.place(object.union(object.union(large, facts.approved({})), changes))
+approved(changes) := facts.place(object.union_n([large, facts.approved({}), changes]))
 
 test_only_an_order_above_the_threshold_is_held if {
 	human_approval.outcome == "not_applicable" with input as facts.place({})

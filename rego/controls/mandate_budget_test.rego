@@ -4,10 +4,10 @@ import data.pehra.controls.mandate_budget
 import data.pehra.facts_test as facts
 
 test_the_budget_may_be_used_to_the_last_unit if {
-	over := facts.place(facts.mandated({"daily_budget": 9999999}))
-
 	mandate_budget.outcome == "pass" with input as facts.place(facts.mandated({"daily_budget": 10000000}))
 	mandate_budget.outcome == "pass" with input as facts.place(facts.mandated({}))
+
+	over := facts.place(facts.mandated({"daily_budget": 9999999}))
 	not mandate_budget.outcome with input as over
 	mandate_budget.evidence == {"observed": 10000000, "limit": 9999999} with input as over
 }

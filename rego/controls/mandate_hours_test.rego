@@ -9,13 +9,13 @@ at(minute) := facts.mandated({"minute": minute, "hours": [
 ]})
 
 test_a_window_includes_its_start_and_not_its_end if {
+	mandate_hours.evidence.limit == ["09:30-10:00", "14:00-15:00"] with input as facts.place(at(600))
 	every minute in [570, 599, 840] {
 		mandate_hours.outcome == "pass" with input as facts.place(at(minute))
 	}
 	every minute in [569, 600, 900, null] {
 		not mandate_hours.outcome with input as facts.place(at(minute))
 	}
-	mandate_hours.evidence.limit == ["09:30-10:00", "14:00-15:00"] with input as facts.place(at(600))
 }
 
 test_exits_and_keys_without_hours_pass_at_any_time if {
