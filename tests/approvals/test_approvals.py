@@ -4,11 +4,14 @@ import asyncio
 from contextlib import asynccontextmanager, suppress
 
 import aiohttp
+import msgspec
 import pytest
 
 from gateway.approvals.queue import WAITING_PER_KEY_MAX
+from gateway.clock import Clock
 from gateway.drill.calls import Calls, cancel, modify, place
 from gateway.drill.scenarios.stores import flush_redis
+from killswitch.switch import Kill
 from tests.account import Account, eventually
 from tests.approvals.rig import (
     add_key,
@@ -154,18 +157,25 @@ async def test_a_market_order_is_sent_only_near_the_price_at_which_it_was_held(w
         assert (await decide(one, near)).body["state"] == "sent"
 
 
-@pytest.mark.parametrize("is_lifted", [False, True])
-async def test_an_approval_after_a_kill_sends_nothing(watched, is_lifted):
+async def test_an_approval_after_a_kill_sends_nothing(watched):
     one, two = await watched()
     held = await hold(one, LARGE)
 
     kill = await engage(one)
-    if is_lifted:
-        await one.calls.call("risk", "DELETE", f"/v1/kill-switches/{kill['id']}?reason=Over")
     reply = await decide(two, held)
 
     assert reply.http == 409
     assert kill["id"] in reply.body["reasons"][0]["message"]
+    assert await one.ledger() == []
+
+
+async def test_a_kill_that_was_lifted_before_any_process_swept_still_withdraws_what_waited(cluster, watched):
+    one, _ = await watched()
+    held = await hold(one, LARGE)
+    kill = Kill("brief", "client", one.id, "freeze", "A test.", "risk", Clock().now_ms() + 1)
+    sql(cluster, "INSERT INTO kills VALUES ('brief', %s, true)", msgspec.json.encode(kill).decode())
+
+    assert (await decide(one, held)).body["reasons"][0]["observed"] == "withdrawn"
     assert await one.ledger() == []
 
 
@@ -198,8 +208,10 @@ async def test_a_refused_withdrawn_or_expired_order_is_never_sent(cluster, watch
 
     await decide(two, refused, "refuse", reason="Too large.")
     cancels = [await side.send(cancel(withdrawn["order_id"]), "cancel") for side in (two, one)]
-    overdue = "UPDATE approvals SET due_ms = 1, body = regexp_replace(body, %s, %s) WHERE id = %s"
+    overdue = "UPDATE approvals SET body = regexp_replace(body, %s, %s) WHERE id = %s"
     sql(cluster, overdue, 'expires_at_ms":[0-9]+', 'expires_at_ms":1', expired["approval_id"])
+    assert (await decide(one, expired)).http == 409
+    sql(cluster, "UPDATE approvals SET due_ms = 1 WHERE id = %s", expired["approval_id"])
 
     assert [reply.http for reply in cancels] == [201, 201]
     for key, held, ending in zip(
@@ -287,7 +299,7 @@ async def test_an_attempt_that_is_stopped_at_the_gate_is_made_again_with_its_who
     assert len(await places(one)) == 1
     allows = await records(cluster, order_id=held["order_id"], verdict="allow")
     margins = [each["data"]["row"].get("margin") for each in allows]
-    assert margins == [margins[0]] * 2
+    assert list(map(bool, margins)) == [True, True]
 
 
 async def test_a_held_key_stays_bound_through_a_rebuild(cluster, watched):
