@@ -1,12 +1,13 @@
 """What needs a person, and the routes by which staff put it right."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from brokers.model import Exchange, Login
+from gateway.alerts.attention import Findings, findings_in
 from gateway.api.access import Parts, Risk, Staff, StatedReason, client_in_view
 from gateway.api.orders import find_order
 from gateway.api.views import OrderView, PositionView
@@ -37,6 +38,24 @@ class Attention(BaseModel):
     unmapped_positions: list[LineRef]
     expired_broker_sessions: list[str]
 
+    @classmethod
+    def of(cls, found: Findings) -> Self:
+        mismatches = [
+            MismatchView(
+                **_line_ref(client_id, each.line_key).model_dump(),
+                book_quantity=each.book_quantity,
+                broker_quantity=each.broker_quantity,
+                since=from_ms(each.since_ms),
+            )
+            for client_id, each in found.mismatches
+        ]
+        return cls(
+            unknown_orders=list(map(OrderView.of, found.unknown_orders)),
+            mismatches=mismatches,
+            unmapped_positions=[_line_ref(*each) for each in found.unmapped],
+            expired_broker_sessions=found.without_session,
+        )
+
 
 class UnknownResolution(Closed):
     state: Ending = "not_sent"
@@ -65,22 +84,7 @@ class Acceptance(Closed):
 @router.get("/v1/attention")
 async def list_attention(gateway: Parts, _: Staff) -> Attention:
     """Orders unknown for too long, positions that disagree with the broker's, and dead broker sessions."""
-    found = Attention(unknown_orders=[], mismatches=[], unmapped_positions=[], expired_broker_sessions=[])
-    for book in await gateway.reconciler.watched_books():
-        found.unknown_orders += [OrderView.of(order) for order in book.unknown() if order.raised]
-        found.mismatches += [
-            MismatchView(
-                **_line_ref(book.client_id, each.line_key).model_dump(),
-                book_quantity=each.book_quantity,
-                broker_quantity=each.broker_quantity,
-                since=from_ms(each.since_ms),
-            )
-            for each in book.account.mismatches
-        ]
-        found.unmapped_positions += [_line_ref(book.client_id, key) for key in book.account.unmapped]
-        if gateway.reporter.session_problem(book):
-            found.expired_broker_sessions.append(book.client_id)
-    return found
+    return Attention.of(findings_in(await gateway.reconciler.watched_books(), gateway.reporter))
 
 
 @router.post("/v1/orders/{order_id}/resolution")

@@ -20,6 +20,7 @@ LOCK_TIMEOUT_S = 2.0
 # Not TMPDIR, which can itself be too long for a socket's 107-byte path.
 SOCKETS_PARENT = Path("/tmp")  # noqa: S108
 SOCKETS_RECORD_NAME = "sockets.path"
+UNFINISHED_RESTORE_NAME = "restore.unfinished"
 
 
 def default_data_dir(*, demo: bool = False) -> Path:
@@ -45,6 +46,10 @@ class DataFolder:
             try:
                 self._make_private()
                 self._lock(held)
+                if (self.path / UNFINISHED_RESTORE_NAME).exists():
+                    raise CannotStart(
+                        f"A restore into {self.path} did not finish. Remove it, and restore again."
+                    )
                 self.logs.mkdir(mode=0o700, exist_ok=True)
                 shutil.rmtree(self.tmp, ignore_errors=True)
                 self.tmp.mkdir(mode=0o700, exist_ok=True)

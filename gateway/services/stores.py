@@ -3,6 +3,7 @@
 import signal
 from pathlib import Path
 
+from gateway.errors import CannotStart
 from gateway.services.cluster import PORT, ROLE, Cluster
 from gateway.services.folder import DataFolder
 from gateway.services.launch import stand_in_for_root
@@ -61,6 +62,20 @@ def postgres(bin_dir: Path, folder: DataFolder) -> Service:
 def postgres_url(folder: DataFolder) -> str:
     # The port is spelled out so that a PGPORT in the environment cannot redirect the client.
     return f"postgresql+psycopg://{ROLE}@/postgres?host={folder.sockets}&port={PORT}"
+
+
+def journal_url(folder: DataFolder) -> str:
+    return f"chdb://{folder.path / 'journal'}"
+
+
+def check_journal_address(url: str | None, data_dir: Path) -> None:
+    if url and not url.startswith(("http://", "https://")):
+        raise CannotStart("PEHRA_CLICKHOUSE_URL should look like https://user:password@host:8443/database.")
+    # It reads these as a pattern of file names, and acknowledges an insert from a pattern that matches none.
+    if not url and set("*?{") & set(str(data_dir.expanduser().resolve())):
+        raise CannotStart(
+            "Embedded ClickHouse cannot use a folder with *, ? or { in its path. Choose another --data-dir."
+        )
 
 
 def redis(bin_dir: Path, folder: DataFolder) -> Service:
