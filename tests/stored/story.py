@@ -68,6 +68,19 @@ async def assert_same_answers(calls, earlier):
         assert _cut_to(answer, reply.body) == answer, path
 
 
+async def assert_is_evidence(calls, earlier):
+    """Each decision is explained, the journal verifies, and a replay changes no verdict."""
+    decisions = [answer for path, answer in earlier.items() if path.startswith("/v1/decisions/")]
+    for decision in decisions:
+        reply = await calls.call("compliance", "GET", f"/v1/why/{decision['decision_id']}")
+        assert (reply.http, decision["decision_id"] in str(reply.body)) == (200, True), reply.body
+    verified = (await calls.call("compliance", "POST", "/v1/audit/verify")).body
+    assert (verified["ok"], verified["records"] > len(decisions)) == (True, True), verified
+    replay = (await calls.call("compliance", "POST", "/v1/policy/replays")).body
+    assert replay["replayed"] >= sum(bool(decision["input"]) for decision in decisions) > 10
+    assert replay["changed"] == 0
+
+
 def _cut_to(earlier, now):
     if isinstance(earlier, dict) and isinstance(now, dict):
         return {name: _cut_to(earlier[name], value) for name, value in now.items() if name in earlier}

@@ -1,10 +1,10 @@
 """Journal format 1 and database revision 1, opened by today's gateway."""
 
 from gateway.drill.calls import Calls, place
-from tests.account import Account
+from tests.account import Account, eventually
 from tests.rules.desk import denials
 from tests.stored import released_data
-from tests.stored.story import assert_same_answers
+from tests.stored.story import assert_is_evidence, assert_same_answers
 
 SAID = released_data.said()
 
@@ -22,3 +22,16 @@ async def test_the_releases_limit_firm_control_and_kill_still_bind(served, http)
     assert await denials(first, place(symbol="SAIL", limit_price="99.00")) == ["RESTRICTED_SECURITY"]
     assert await denials(second, place()) == ["KILL_SWITCH"]
     assert await denials(first, place(quantity=1)) == []
+
+
+async def test_the_releases_records_explain_verify_and_replay(calls):
+    await assert_is_evidence(calls, SAID["answers"])
+
+
+async def test_a_kill_that_the_release_lifted_raises_no_alert(calls):
+    async def engaged():
+        return (await calls.call("risk", "GET", "/v1/alerts?topic=kill_engaged")).body["items"]
+
+    (alert,) = await eventually(engaged)
+
+    assert (alert["count"], "DEMO2" in alert["items"][0]) == (1, True)
