@@ -52,7 +52,7 @@ def read_clients(content: bytes, ignored_columns: Sequence[str]) -> Read:
     try:
         sheet = _sheet_of(content)
         notes = sheet.notes
-        reader.read(sheet, set(map(column_key, ignored_columns)))
+        reader.read(sheet, {column_key(each) for each in ignored_columns if each})
     except Unreadable as error:
         placed = _PLACED.fullmatch(str(error))
         reader.add_fault(Fault(int(placed[1]), "", placed[2]) if placed else Fault(0, "", str(error)))
