@@ -61,7 +61,7 @@ def test_a_blank_leaves_a_value_and_the_word_remove_clears_it():
 
 def test_every_error_is_listed_by_row_and_column_and_no_pan_is_quoted():
     rows = [
-        "client_id,Name,pan,exposure,status",
+        "client_id,Turnovr,pan,exposure,status",
         "ab1,x,ABCDE1234,0,gone",
         "AB1,x,,1.500,",
         "1.2E+11,x,,,",
@@ -70,11 +70,11 @@ def test_every_error_is_listed_by_row_and_column_and_no_pan_is_quoted():
     _, faults = read("\n".join(rows))
 
     assert [(each.row, each.column) for each in faults] == [
-        *[(1, "'Name'"), (2, "pan"), (2, "exposure"), (2, "status")],
+        *[(1, "'Turnovr'"), (2, "pan"), (2, "exposure"), (2, "status")],
         *[(3, "exposure"), (3, "client_id"), (4, "client_id"), (5, "client_id")],
     ]
     assert "ABCDE" not in str(faults)
-    assert read("client_id,Name\nA,x\n", ["name"]) == ([{"id": "A", "row": 2}], [])
+    assert read("client_id,Name,Branch\nA,x,y\n", ["branch"]) == ([{"id": "A", "row": 2}], [])
 
 
 @pytest.mark.parametrize(
@@ -102,6 +102,8 @@ def test_a_cell_that_a_spreadsheet_may_have_changed_is_never_guessed_at(code, am
     [
         (b"", "empty"),
         (b"client_id\n", "no clients"),
+        (b"client_id,restricted\nA,n/a\n", "unclear"),
+        (b"client_id,exposure\nA,1.25E+06\n", "lost digits"),
         (b"name,city\nx,y\n", "No header"),
         ("client_id\nA\n".encode("utf-16"), "not UTF-8"),
         (b"client_id,exposure\nA,10,00,000\n", "quotation marks"),
@@ -114,7 +116,7 @@ def test_a_cell_that_a_spreadsheet_may_have_changed_is_never_guessed_at(code, am
         ),
         (b"client_id,pan\n" + b"".join(b"A%d,AAAAA0000A\n" % n for n in range(60)), "placeholder"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(content, cause):
     assert cause in str(read(content)[1][0])

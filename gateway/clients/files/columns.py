@@ -23,6 +23,11 @@ REMOVE = "remove"
 NUMERIC_CODE_DIGITS_MAX = 11
 LIMITS = [name for name in Limits.model_fields if name not in FIRM_ONLY]
 
+# Back offices export these, and none of them could be a misspelt limit.
+DESCRIPTIVE = frozenset(
+    {"name", "clientname", "remarks", "notes", "comments", "srno", "sno", "email", "mobile"}
+)
+
 _SUMS = {name for name, field in Limits.model_fields.items() if Rupees in get_args(field.annotation)}
 _SPELLINGS = {
     **dict.fromkeys(("client", "clientcode", "code", "ucc"), "client_id"),
@@ -44,6 +49,8 @@ _SWITCHES = dict.fromkeys(("TRUE", "YES", "Y", "ON"), True) | dict.fromkeys(
 )
 _LISTED = re.compile(r"[^,;|/+\s]+")
 _AS_TEXT = re.compile(r"""="(.*)"|'(.*)""")
+_SHORTENED = re.compile(r"\d(\.\d+)?E\+\d+", re.IGNORECASE)
+_NOTHING = re.compile(r"n[./]?a\.?|nil|none|null", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"(?<![\d,])[1-9]\d{0,2}\.\d{3}$")
 # These formats show a figure other than the cell's value.
 _SCALED = re.compile(r'%|[0#],+(?![0#,])|lakh|lac|cr|"\s*[lkm]\s*"|\\[lkm]', re.IGNORECASE)
@@ -90,7 +97,7 @@ def _code(cell: Cell) -> str:
     code = _text(cell)
     if marked := _AS_TEXT.fullmatch(code):
         code = marked[1] or marked[2] or ""
-    if re.fullmatch(r"\d(\.\d+)?E\+\d+", code, re.IGNORECASE):
+    if _SHORTENED.fullmatch(code):
         raise BadValue(f"{quoted(code)} has lost digits in a spreadsheet; {_RETYPE}")
     if re.fullmatch(r"\d{1,2}-[A-Z][a-z]{2}(-\d+)?|[A-Z][a-z]{2}-\d\d", code):
         raise BadValue(f"{quoted(code)} looks like a code that a spreadsheet made into a date; {_RETYPE}")
@@ -147,6 +154,10 @@ def _limit(name: str, text: str) -> object:
 
 
 def _typed(name: str, text: str) -> object:
+    if _NOTHING.fullmatch(text):
+        raise BadValue(f"is unclear; leave the cell blank to keep the limit, or write {REMOVE} to clear it")
+    if _SHORTENED.fullmatch(text):
+        raise BadValue("may have lost digits in a spreadsheet; write it in full")
     if name == "restricted":
         return _LISTED.findall(text) or [text]
     if name not in CEILINGS:

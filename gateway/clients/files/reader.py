@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gateway.clients.edits import ClientEdit, Fault
-from gateway.clients.files.columns import LIMITS, column_named, reader_of
+from gateway.clients.files.columns import DESCRIPTIVE, LIMITS, column_named, reader_of
 from gateway.clients.files.sheet import COLUMNS_MAX, FILE_BYTES_MAX, ROWS_MAX, Cell, Sheet, csv_sheet
 from gateway.clients.plan import FAULTS_LISTED_MAX
 from gateway.reference.files.cells import BadValue
@@ -107,6 +107,7 @@ class _Reader:
         self.fault_count = 0
         self.pans: list[str] = []
         self._columns: dict[str, tuple[int, Callable[[Cell], Any]]] = {}
+        self._skipped: list[str] = []
         self._first_with_code: dict[str, ClientEdit] = {}
         self._rows_with_pan: Counter[str] = Counter()
 
@@ -130,7 +131,11 @@ class _Reader:
     def notes(self) -> list[str]:
         lengths = {len(each.id) for each in self.edits if each.id.isdigit()}
         uneven = "The numeric codes differ in length. Check that a spreadsheet has not dropped leading zeros."
-        return [uneven] if len(lengths) > 1 else []
+        skipped = [
+            f"The column {quoted(each)} is skipped, since Pehra keeps no such thing."
+            for each in self._skipped
+        ]
+        return [*skipped, uneven] if len(lengths) > 1 else skipped
 
     def _read_header(self, sheet: Sheet, ignored: set[str]) -> None:
         if len(sheet.header) > COLUMNS_MAX:
@@ -138,7 +143,9 @@ class _Reader:
         for at, heading in enumerate(sheet.header):
             if not heading or column_key(heading) in ignored:
                 continue
-            if (column := column_named(heading)) is None:
+            if column_key(heading) in DESCRIPTIVE:
+                self._skipped.append(heading)
+            elif (column := column_named(heading)) is None:
                 problem = "is not a column that Pehra knows; correct it, or have it ignored"
                 self.add_fault(Fault(sheet.header_row, quoted(heading), problem))
             elif column in self._columns:
