@@ -9,7 +9,7 @@ import msgspec
 
 from audit.checkpoint import SPAN_RECORDS_MAX, Span, SpanCheck
 from audit.instants import to_us
-from audit.survey import COPIED_LISTS, COPIED_TEXTS, Census, Extent, Row, rows_in, seq_of
+from audit.survey import COPIED_LISTS, COPIED_TEXTS, KEY_DIFFERS, Census, Extent, Row, rows_in, seq_of
 from audit.verify import bad_record
 
 Lines = Mapping[str, list[bytes]]
@@ -90,6 +90,8 @@ def check_pieces(pieces: list[Piece], found: Lines, lost_before: datetime, tally
 
 
 def _differing_column(row: Row) -> str | None:
+    if row.doubt == KEY_DIFFERS.encode():
+        return "the column key_id"
     try:
         said, stored = (
             msgspec.structs.asdict(msgspec.json.decode(bytes.fromhex(part), type=_Columns))

@@ -82,9 +82,12 @@ class Checkpoints:
 
     async def step(self) -> None:
         # An outage must not be signed as a gap. The writers' marks keep until it ends.
+        await self.until_journal_works()
+        await self.fresh()
+
+    async def until_journal_works(self) -> None:
         while self.journal.problem:
             await asyncio.sleep(MARK_WAIT_SECONDS)
-        await self.fresh()
 
     async def finish(self) -> None:
         """At shutdown. Anything that is later added in this writer's name is forged."""

@@ -21,6 +21,7 @@ class Retention:
     async def step(self) -> None:
         """The journal says so first, then a checkpoint, and only then does anything go."""
         checkpoints = self.checkpoints
+        await checkpoints.until_journal_works()
         with needing_journal():
             due = months_due(await self.survey.months(), checkpoints.clock.now(), self.years)
             if not due:

@@ -75,9 +75,9 @@ class Standing:
         return replace(self, marks=marks)
 
     def awaits_marks(self, tips: Mapping[str, int]) -> bool:
-        """Some writer that may still be running has yet to vouch for its newest records."""
+        """Some writer has yet to vouch for its newest records, and may be about to."""
         return any(
-            tip > max(self.heads[writer].seq, self.marks.get(writer, self.heads[writer]).seq)
+            min(tip, self.ends.get(writer, tip)) > max(head.seq, self.marks.get(writer, head).seq)
             for writer, tip in tips.items()
-            if writer in self.heads and writer not in self.ends
+            if (head := self.heads.get(writer))
         )

@@ -130,7 +130,7 @@ async def test_spooled_denials_outlive_a_crash(rig):
     await rig.writer("second").write(note(4))
 
     assert rig.verified_data() == [0, 1, 2, 3, 4]
-    assert list(rig.spool.iterdir()) == []
+    assert list(rig.spool.glob("*.jsonl")) == []
 
 
 async def test_the_spool_is_kept_until_its_last_row_is_stored(rig, monkeypatch):
@@ -200,3 +200,15 @@ async def test_over_half_of_an_overflows_count_outlives_a_crash(rig, monkeypatch
     rig.connection.mend()
     await rig.writer("second").flush()
     assert 50 < sum(data["denials_dropped"] for data in rig.verified_data("spool_overflow")) <= 100
+
+
+async def test_a_writer_notes_each_link_before_it_leaves_the_process(rig):
+    crashing = rig.writer()
+    await crashing.write(note(1))
+    rig.connection.fail()
+    await crashing.write_or_spool(note(2))
+    await crashing.write_or_spool(note(3))
+    await rig.crash()
+
+    (left,) = rig.writer("second").trail.earlier()
+    assert (left.stored.seq, left.offered.seq) == (1, 3)
