@@ -46,6 +46,8 @@ _DERIVED = {
     "key_id": "LowCardinality(String) "
     "MATERIALIZED JSONExtractString(body, 'data', 'origin', 'caller', 'key_id')",
 }
+# An index lets a search for a rare value skip most of the journal. A part older than its index is read whole.
+_SEARCHED = ("client_id", "symbol", "algo_id", "strategy_id", "key_id", "codes")
 # Durability comes first: a merge drops the parts that it replaces, so its result is synced too.
 _DURABLE = {
     "fsync_after_insert": 1,
@@ -75,6 +77,10 @@ WRITER_SETTINGS: dict[str, int | str] = {
     "max_threads": 1,
 }
 READER_SETTINGS = {"max_threads": 1, "max_execution_time": 20, "max_memory_usage": 1 << 30}
+# Left on, it opens every part before it asks an index, which costs a lookup by ID more than the rest together.
+_LATE_INDEXES = "use_skip_indexes_on_data_read"
+_SPARED_INDEXES = "exclude_materialize_skip_indexes_on_insert"
+_SMALL_INSERT_BYTES = 1 << 20
 _LIMITS = ("TIMEOUT_EXCEEDED", "TOO_SLOW", "MEMORY_LIMIT_EXCEEDED")
 
 log = structlog.get_logger()
@@ -110,7 +116,9 @@ class Connection:
         def insert(client: Client) -> None:
             if self._embedded:
                 self._guard.prepare(client)
-            receipt = client.raw_insert(TABLE, insert_block=rows, fmt="JSONEachRow")
+            receipt = client.raw_insert(
+                TABLE, insert_block=rows, settings=_sparing(client, rows), fmt="JSONEachRow"
+            )
             if self._embedded:
                 self._guard.look(client)
             # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
@@ -157,7 +165,7 @@ class Connection:
 
     def _on_thread(self, work: Callable[[Client], Value]) -> Value:
         try:
-            self._client = self._client or self._connect()
+            self._client = self._client or _tuned(self._connect())
             return work(self._client)
         except JournalDown:
             raise
@@ -183,6 +191,20 @@ class Connection:
         )
 
 
+def _tuned(client: Client) -> Client:
+    if (setting := client.server_settings.get(_LATE_INDEXES)) and not setting.readonly:
+        client.set_client_setting(_LATE_INDEXES, 0)
+    return client
+
+
+def _sparing(client: Client, rows: bytes) -> dict[str, str]:
+    """An order does not wait for the searches' indexes. A small part gets them when it is merged."""
+    setting = client.server_settings.get(_SPARED_INDEXES)
+    if len(rows) > _SMALL_INSERT_BYTES or not setting or setting.readonly:
+        return {}
+    return {_SPARED_INDEXES: ",".join(f"by_{column}" for column in _SEARCHED)}
+
+
 def _create_table(client: Client) -> None:
     known = set(
         client.raw_query("SELECT name FROM system.merge_tree_settings", fmt="TSVRaw").decode().split()
@@ -194,23 +216,23 @@ def _create_table(client: Client) -> None:
 
 def _add_aids(client: Client) -> None:
     """Orders need none of these, so a user who may not make them can still trade."""
-    here = f"database = currentDatabase() AND table = '{TABLE}'"
-    present = client.raw_query(
-        f"SELECT name FROM system.columns WHERE {here} "  # noqa: S608
-        "UNION ALL SELECT comment FROM system.tables WHERE database = currentDatabase()",
-        fmt="TSVRaw",
-    ).splitlines()
-    for name, statement in _aids():
-        if name.encode() not in present:
+    query = "SELECT create_table_query FROM system.tables WHERE database = currentDatabase()"
+    present = client.raw_query(query, fmt="TSVRaw")
+    for sign, statement in _aids():
+        if sign.encode() not in present:
             try:
                 client.command(statement)
             except DatabaseError as error:
-                log.warning("journal_aid_not_made", aid=name, cause=getattr(error, "name", None))
+                log.warning("journal_aid_not_made", aid=sign, cause=getattr(error, "name", None))
 
 
 def _aids() -> Iterator[tuple[str, str]]:
+    """Each as the text that shows it to be there, and the statement that makes it."""
     for name, definition in _DERIVED.items():
-        yield name, f"ALTER TABLE {TABLE} ADD COLUMN IF NOT EXISTS {name} {definition}"
+        yield f"`{name}` {definition}", f"ALTER TABLE {TABLE} ADD COLUMN IF NOT EXISTS {name} {definition}"
+    for column in _SEARCHED:
+        index = f"by_{column} {column} TYPE bloom_filter(0.01) GRANULARITY 1"
+        yield f"INDEX {index}", f"ALTER TABLE {TABLE} ADD INDEX IF NOT EXISTS {index}"
     for name, query in VIEWS.items():
         # The comment tells a later version whether the view is already its own.
         stamp = f"{name} {hashlib.sha256(query.encode()).hexdigest()[:16]}"

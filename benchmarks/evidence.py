@@ -150,7 +150,9 @@ async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Figures:
     """Each `why` is of another order. A page's first time is its `max`, since ClickHouse then remembers."""
     figures: Figures = {}
     for kind in samples[0]:
-        figures[f"why_ms_{kind.removesuffix('_id')}"] = await auditor.took_ms(f"/v1/why/{each[kind]}" for each in samples)
+        figures[f"why_ms_{kind.removesuffix('_id')}"] = await auditor.took_ms(
+            f"/v1/why/{each[kind]}" for each in samples
+        )
     for name, query in _FILTERS.items():
         figures[f"page_ms_{name}"] = await auditor.took_ms([f"/v1/decisions?{query}"] * 5)
     figures["page_ms_number"] = await auditor.took_ms(

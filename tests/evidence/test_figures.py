@@ -195,6 +195,15 @@ async def test_a_table_of_the_first_release_is_upgraded_in_place(rig):
     await rig.connection.insert(Chain("later").seal(decision("new", 1, api_key="k")))
 
     assert await found(rig, key_id="k") == ["new", "old"]
+    assert await found(rig, client_id="A", algo_id="99999") == ["new", "other", "old"]
+
+
+async def test_a_start_alters_nothing_that_is_up_to_date(rig):
+    definitions = "".join(
+        rig.clickhouse.query("SELECT create_table_query FROM system.tables").result_columns[0]
+    )
+
+    assert [sign for sign, _ in store._aids() if sign not in definitions] == []
 
 
 async def test_a_user_who_may_not_make_views_can_still_write(rig, monkeypatch):
