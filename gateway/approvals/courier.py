@@ -74,9 +74,9 @@ class Courier:
             why = EXPIRED.because(" ".join(words + [each.message for each in leased.reasons]))
             await self.states.end(leased, "expired", why)
             return None
-        proposal = Proposal.of(
-            leased.origin, leased.client_id, parse_sir(bytes(leased.sir)), leased.idempotency_key
-        )
+        # Written out again, a request can be a little longer than the largest that is taken.
+        sir = parse_sir(bytes(leased.sir), len(leased.sir))
+        proposal = Proposal.of(leased.origin, leased.client_id, sir, leased.idempotency_key)
         grant = Grant(leased.approval, leased.hold, until_ms)
         # The stored key has had anything like a token removed, so its digest may not be the first one.
         answer = await self.path.submit(replace(proposal, key_digest=leased.hold.key_digest, grant=grant))

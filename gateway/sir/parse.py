@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from gateway.refusals import MALFORMED, Refused
 from gateway.sir.types import CancelOrder, ModifyOrder, PlaceOrder, Sir
-from gateway.strict_json import read_json, reasons_for
+from gateway.strict_json import BODY_BYTES_MAX, read_json, reasons_for
 
 _OPS: dict[str, type[Sir]] = {
     "PLACE_ORDER": PlaceOrder,
@@ -15,8 +15,8 @@ _OPS: dict[str, type[Sir]] = {
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
-def parse_sir(body: bytes) -> Sir:
-    members = read_json(body)
+def parse_sir(body: bytes, bytes_max: int = BODY_BYTES_MAX) -> Sir:
+    members = read_json(body, bytes_max)
     op = members.get("op")
     if not isinstance(op, str) or op not in _OPS:
         raise Refused(MALFORMED.because(f"`op` should be one of {', '.join(_OPS)}.", "op"))
