@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from gateway.wiring.core import Core
 
-WORK_SECONDS_MAX = 5
+WORK_SECONDS_MAX = 30
 
 Value = TypeVar("Value")
 

@@ -13,6 +13,8 @@ from gateway.errors import Unavailable
 
 # How often a state is confirmed, within the time that it takes to re-arm.
 CONFIRMATIONS = 4
+# A kill waits no longer than this for a slow database.
+EVENT_PATIENCE_SECONDS = 5
 
 
 class EventWatch:
@@ -42,9 +44,10 @@ class EventWatch:
         if not (new := list(self._look(self._known))):
             return
         try:
-            await self._database.run(lambda db: conditions.note(db, self._topic, new, self._now_ms()))
+            async with asyncio.timeout(EVENT_PATIENCE_SECONDS):
+                await self._database.run(lambda db: conditions.note(db, self._topic, new, self._now_ms()))
             self._noted.set()
-        except Unavailable:
+        except (Unavailable, TimeoutError):
             if not self._tell_directly(self._topic, new):
                 return
         self._known.update(each.key for each in new)

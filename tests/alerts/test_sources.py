@@ -1,0 +1,15 @@
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+from gateway.proof.verification import BadRecord, Verification
+from gateway.wiring.alerts import Sources
+
+
+async def test_a_bad_record_is_told_at_once_and_an_accepted_loss_is_not():
+    async def notices(first_bad):
+        latest = Verification(False, 9, first_bad, 1, datetime.now(UTC), "A summary.")
+        proof = SimpleNamespace(verifier=SimpleNamespace(latest=latest))
+        return await Sources(None, proof, None, None).states["verification_failed"]()
+
+    assert await notices(BadRecord("w1", 7, "it was altered")) == [("w1 7", "A summary.", True)]
+    assert await notices(None) == []
