@@ -6,8 +6,8 @@ from string import digits
 from typing import Literal
 
 import msgspec
-from sqlalchemy import Connection, Table, delete, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Connection, Table, Text, delete, func, literal, select, update
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from brokers.model import Login
 from brokers.money import RUPEE, Money, to_money
@@ -108,7 +108,9 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
     """Adds what is absent, and leaves alone what has been changed since."""
 
     def add(table: Table, rows: object) -> None:
-        connection.execute(insert(table).on_conflict_do_nothing(), msgspec.to_builtins(rows))
+        # With `returning`, rows go a thousand to a statement. Each statement's trigger is slower than the last.
+        adding = insert(table).on_conflict_do_nothing().returning(*table.primary_key)
+        connection.execute(adding, msgspec.to_builtins(rows))
 
     clients = agents(client_count)
     add(tables.clients, [_client(client_id) for client_id in clients.values()])
@@ -134,12 +136,20 @@ def seed(connection: Connection, vault: Vault, client_count: int, now_ms: int) -
 def _renew_credentials(connection: Connection, vault: Vault) -> None:
     """The tokens and the simulated broker's logins come from the secret, so they change when it is replaced."""
     is_seeded = api_keys.c.issued_ms.is_(None) & api_keys.c.id.regexp_match(_SEEDED_IDS)
-    for key in connection.execute(select(*api_keys.c["id", "token_sha256", "client_id"]).where(is_seeded)):
-        digest = token_hash(token_for(vault, key.id.removeprefix("demo-")).encode())
-        if digest != key.token_sha256:
-            connection.execute(update(api_keys).where(api_keys.c.id == key.id).values(token_sha256=digest))
-            logins = tables.broker_logins
-            connection.execute(delete(logins).where(logins.c.client_id == key.client_id))
+    stale = [
+        (key.id, digest, key.client_id)
+        for key in connection.execute(select(*api_keys.c["id", "token_sha256", "client_id"]).where(is_seeded))
+        if (digest := token_hash(token_for(vault, key.id.removeprefix("demo-")).encode())) != key.token_sha256
+    ]
+    if stale:
+        arrays = (literal(list(each), ARRAY(Text)) for each in zip(*stale, strict=True))
+        new = func.unnest(*arrays).table_valued("id", "digest", "client_id").render_derived()
+        connection.execute(
+            update(api_keys).where(api_keys.c.id == new.c.id).values(token_sha256=new.c.digest)
+        )
+        connection.execute(
+            delete(tables.broker_logins).where(tables.broker_logins.c.client_id == new.c.client_id)
+        )
 
 
 def _client(client_id: str) -> Client:
