@@ -31,6 +31,7 @@ CLIENTS = 10_000
 TRADING = 100
 # 10,000 in three minutes.
 LOGINS_PER_SECOND = 56
+LOGINS_AT_ONCE = 64
 
 # Every client starts with a login, so that each table is as large as it gets. The day's token is the key's ID.
 _FILL = """
@@ -43,7 +44,7 @@ INSERT INTO static_ips SELECT id, ARRAY['127.0.0.1'], 'benchmark', 0 FROM client
 
 
 async def measure(bench: Bench, quick: bool) -> Figures:
-    seconds = 8 if quick else bench.clients // LOGINS_PER_SECOND
+    seconds = 4 if quick else bench.clients // LOGINS_PER_SECOND
     async with Cluster(bench.clients, {"broker_timeout_seconds": 5}) as cluster:
         settings = cluster.nodes[0].gateway.settings
         with closing(Database(str(settings["postgres_url"]))) as database:
@@ -111,16 +112,19 @@ async def _log_in(calls: Calls, count: int) -> None:
         key_id, verifier = f"demo-{name}", secrets.token_urlsafe(48)
         asked = {"code_challenge": create_s256_code_challenge(verifier)}
         consent = await calls.call("admin", "POST", f"/v1/keys/{key_id}/authorisation", asked)
+        if consent.http != 200:
+            raise RuntimeError(f"A consent failed: {consent.body}")
         claim = {"grant_type": "authorization_code", "code": consent.body["code"], "code_verifier": verifier}
         claim |= {"client_id": key_id, "client_secret": calls.facts["tokens"][name]}
         async with calls.session.post(f"{calls.facts['url']}/oauth/token", data=claim) as reply:
             reply.raise_for_status()
 
-    started = time.perf_counter()
+    started, room = time.perf_counter(), asyncio.Semaphore(LOGINS_AT_ONCE)
     async with asyncio.TaskGroup() as logins:
         for number, name in enumerate(list(calls.facts["clients"])[:count]):
             await asyncio.sleep(started + number / LOGINS_PER_SECOND - time.perf_counter())
-            logins.create_task(log_in(name))
+            await room.acquire()
+            logins.create_task(log_in(name)).add_done_callback(lambda _: room.release())
 
 
 async def _time_to_stop(cluster: Cluster, number: int) -> float:

@@ -1,6 +1,7 @@
 """The daily login: an owner's consent gives a code, and the code with the key's secret gives the day's token."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -11,17 +12,21 @@ from sqlalchemy.dialects.postgresql import insert
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.directory.people import token_hash
-from gateway.journal.records import Origin
+from gateway.errors import Unavailable
+from gateway.journal.access import needing_journal
+from gateway.journal.records import Origin, staff_entry
 from gateway.keys.clerk import Clerk, require_person
 from gateway.keys.days import next_logout_ms
 from gateway.keys.forms import Consent
 from gateway.keys.keyring import Keyring
+from gateway.keys.queue import LoginQueue
 from gateway.keys.rows import Key, KeyLogin, new_token
 from gateway.keys.tables import login_codes
 from gateway.keys.views import Authorisation
 from gateway.refusals import CONFLICT, MALFORMED, ROLE_NOT_PERMITTED, Refused
 
 CODE_LIFE_MS = 60_000
+LOGGED_IN = "key_logged_in"
 
 
 class Claim(NamedTuple):
@@ -44,7 +49,9 @@ class Logins:
     keyring: Keyring
     clerk: Clerk
     directory: Directory
+    queue: LoginQueue
     clock: Clock
+    _reading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def key_to_log_in(self, key_id: str, redirect_uri: str | None) -> Key:
         self.directory.require_fresh()
@@ -63,11 +70,15 @@ class Logins:
             "challenge": consent.code_challenge,
             "redirect_uri": consent.redirect_uri,
             "origin": msgspec.to_builtins(origin),
-            "ends_ms": self.clock.now_ms() + CODE_LIFE_MS,
         }
-        storing = insert(login_codes).values(key_id=key_id, **values)
-        storing = storing.on_conflict_do_update(index_elements=["key_id"], set_=values)
-        await self.clerk.registrar.database.run(lambda connection: connection.execute(storing))
+
+        def store(connection: Connection) -> None:
+            # The code's life starts after its wait in the queue.
+            row = values | {"ends_ms": self.clock.now_ms() + CODE_LIFE_MS}
+            storing = insert(login_codes).values(key_id=key_id, **row)
+            connection.execute(storing.on_conflict_do_update(index_elements=["key_id"], set_=row))
+
+        await self.queue.run(store)
         answer = {"code": code, "state": consent.state or ""}
         redirect_to = consent.redirect_uri and redirect_with(consent.redirect_uri, answer)
         return Authorisation(code=code, redirect_to=redirect_to)
@@ -81,28 +92,33 @@ class Logins:
         """None unless all of the claim holds. The key's earlier login ends."""
         if not self.is_genuine(claim):
             return None
-        registrar, key = self.clerk.registrar, self.keyring.keys[claim.key_id]
-        consent = await registrar.database.run(lambda connection: _use_up(connection, claim))
+        key = self.keyring.keys[claim.key_id]
         now_ms = self.clock.now_ms()
+        consent = await self.queue.run(lambda connection: _use_up(connection, claim))
         if consent is None or now_ms >= consent.ends_ms or not _fits(consent, claim):
             return None
         token, digest = new_token()
         ends_ms = next_logout_ms(self.directory.calendar, now_ms)
         ends_ms = min(ends_ms, key.expires_ms or ends_ms)
-        earlier = self.keyring.login_of(key, now_ms)
-        await registrar.apply(
-            "key_logged_in",
-            msgspec.convert(consent.origin, Origin),
-            "",
-            KeyLogin(key.id, digest, token_hash(claim.secret.encode()), now_ms, ends_ms).store,
-            client_id=key.client_id,
-            subject={"id": key.id},
-            before={"ends_ms": earlier.ends_ms} if earlier else None,
-            after={"ends_ms": ends_ms},
-            token_sent_to=address,
-        )
+        login = KeyLogin(key.id, digest, token_hash(claim.secret.encode()), now_ms, ends_ms)
+        await self._store(login, key, msgspec.convert(consent.origin, Origin), address)
         await self.clerk.let_others_read()
+        # One read serves all who are waiting here.
+        async with self._reading:
+            if self.keyring.caller_for(token.encode()) is None:
+                await self.directory.refresh_promptly()
         return DayToken(token, ends_ms)
+
+    async def _store(self, login: KeyLogin, key: Key, origin: Origin, address: str) -> None:
+        journal, earlier = self.clerk.registrar.journal, self.keyring.login_of(key, login.at_ms)
+        details = login_record(key, earlier, login) | {"token_sent_to": address}
+        try:
+            with needing_journal():
+                await journal.write(staff_entry(LOGGED_IN, self.clock.now(), origin, "", **details))
+            await self.queue.run(login.store)
+        except (Unavailable, Refused):
+            journal.append(staff_entry("change_failed", self.clock.now(), origin, "", change=LOGGED_IN))
+            raise
 
     def _require_owner(self, origin: Origin, key: Key) -> None:
         caller = origin.caller
@@ -112,6 +128,13 @@ class Logins:
                 ROLE_NOT_PERMITTED.because("Only the account's owner can log its key in.", caller.role)
             )
         require_person(origin, "log a key in")
+
+
+def login_record(key: Key, before: KeyLogin | None, after: KeyLogin | None) -> dict[str, object]:
+    ends = {
+        name: login and {"ends_ms": login.ends_ms} for name, login in (("before", before), ("after", after))
+    }
+    return {"client_id": key.client_id, "subject": {"id": key.id}, **ends}
 
 
 def redirect_with(uri: str, answer: dict[str, str]) -> str:

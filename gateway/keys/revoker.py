@@ -11,6 +11,7 @@ from audit.store import JournalDown
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin, staff_entry
 from gateway.keys.issuer import Issuer, key_record
+from gateway.keys.logins import login_record
 from gateway.keys.tables import api_keys, key_logins
 from gateway.keys.views import KeyView
 from gateway.kills.switchboard import JOURNAL_PATIENCE_SECONDS
@@ -36,9 +37,7 @@ class Revoker:
         key = self.issuer.find(origin, key_id)
         ending = update(key_logins).where(key_logins.c.key_id == key_id).values(ends_ms=0)
         login = self.issuer.keyring.login_of(key, self.registrar.clock.now_ms())
-        details: dict[str, object] = {"client_id": key.client_id, "subject": {"id": key_id}}
-        details |= {"before": {"ends_ms": login.ends_ms} if login else None, "after": None}
-        await self._apply("key_logged_out", origin, reason, ending, details)
+        await self._apply("key_logged_out", origin, reason, ending, login_record(key, login, None))
         return self.issuer.show(origin, key_id)
 
     async def _apply(

@@ -9,6 +9,7 @@ from gateway.keys.clerk import Clerk
 from gateway.keys.issuer import Issuer
 from gateway.keys.logins import Logins
 from gateway.keys.oauth import OAuth
+from gateway.keys.queue import LoginQueue
 from gateway.keys.resealer import Resealer
 from gateway.keys.revoker import Revoker
 from gateway.wiring.core import Core
@@ -32,7 +33,7 @@ async def wire_keys(core: Core) -> KeysParts:
     keyring, settings, clock = core.keyring, core.settings, core.clock
     clerk = Clerk(core.registrar, is_shared=settings.redis_url is not None)
     issuer, resealer = Issuer(keyring, clerk, clock, settings.key_days), Resealer(core.vault, clerk)
-    logins = Logins(keyring, clerk, core.directory, clock)
+    logins = Logins(keyring, clerk, core.directory, LoginQueue(core.database), clock)
     core.background.every(RESEAL_SECONDS, resealer.reseal)
     if not clerk.is_shared:
         core.background.every(1, resealer.rotate_if_due)
