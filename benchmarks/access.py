@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections import Counter
 from collections.abc import Awaitable
 from contextlib import closing
 
@@ -55,14 +56,18 @@ async def measure(bench: Bench, quick: bool) -> Figures:
         )
         await load.warm_up()
         quiet = await _orders_during(asyncio.sleep(min(seconds, 30)), load, cluster)
-        busy = await _orders_during(_log_in(cluster.calls[0], seconds * LOGINS_PER_SECOND), load, cluster)
+        logins: Counter[str] = Counter()
+        busy = await _orders_during(
+            _log_in(cluster.calls[0], seconds * LOGINS_PER_SECOND, logins), load, cluster
+        )
         stops = [await _time_to_stop(cluster, number) for number in range(3, 13 if quick else 103)]
     return {
         "clients": bench.clients,
         "authentication": authentication,
         "revocation": {f"p{percent}_ms": percentile_ms(stops, percent) for percent in (50, 100)},
         "orders_alone": quiet,
-        "orders_beside_logins": busy | {"logins": seconds * LOGINS_PER_SECOND},
+        "orders_beside_logins": busy,
+        "logins": dict(logins),
     }
 
 
@@ -107,17 +112,18 @@ async def _orders_during(work: Awaitable[None], load: Load, cluster: Cluster) ->
     }
 
 
-async def _log_in(calls: Calls, count: int) -> None:
+async def _log_in(calls: Calls, count: int, outcomes: Counter[str]) -> None:
     async def log_in(name: str) -> None:
         key_id, verifier = f"demo-{name}", secrets.token_urlsafe(48)
         asked = {"code_challenge": create_s256_code_challenge(verifier)}
         consent = await calls.call("admin", "POST", f"/v1/keys/{key_id}/authorisation", asked)
         if consent.http != 200:
-            raise RuntimeError(f"A consent failed: {consent.body}")
+            outcomes[consent.body["reasons"][0]["message"]] += 1
+            return
         claim = {"grant_type": "authorization_code", "code": consent.body["code"], "code_verifier": verifier}
         claim |= {"client_id": key_id, "client_secret": calls.facts["tokens"][name]}
         async with calls.session.post(f"{calls.facts['url']}/oauth/token", data=claim) as reply:
-            reply.raise_for_status()
+            outcomes["done" if reply.ok else (await reply.text())[:200]] += 1
 
     started, room = time.perf_counter(), asyncio.Semaphore(LOGINS_AT_ONCE)
     async with asyncio.TaskGroup() as logins:
