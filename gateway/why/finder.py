@@ -56,17 +56,18 @@ class Finder:
 
     async def search(self, wanted: str, within: Filter) -> Search:
         """Pehra's own IDs come first, so that no one can cloud an order by using its ID as a key."""
-        named = Search([])
-        if _OWN_ID.fullmatch(wanted):
-            made = self._from_its_making(wanted, within)
-            real = await self._hits(replace(made, order_id=wanted, without_denials=True), 1)
-            if real.matches:
-                return Search(real.matches)
+        is_own_shape = bool(_OWN_ID.fullmatch(wanted))
+        if is_own_shape:
+            made = self._from_its_making(wanted, within, _SLACK)
+            if real := (await self._hits(replace(made, order_id=wanted, without_denials=True), 1)).matches:
+                return Search(real)
             if (found := await self._hits(replace(made, decision_id=wanted))).matches:
                 return found
-            named = await self._hits(replace(within, order_id=wanted))
-        found = await self._hits(replace(within, refs=[wanted]))
-        return found if found.matches else named
+        found = await self._hits(replace(within, ref=wanted))
+        # What is left is an order that only denials name, or an outside order whose ID reads as a past time.
+        return (
+            found if found.matches or not is_own_shape else await self._hits(replace(within, order_id=wanted))
+        )
 
     async def chain(self, hit: Hit, asked_about: str) -> Chain:
         """Bound to the hit's client, since anyone's denial can name this order."""
@@ -81,7 +82,9 @@ class Finder:
         if (decision_id := asked_about or hit.decision_id) and not any(
             each.decision_id == decision_id for each in chain.decisions
         ):
-            chain.records += await self._read(replace(within, decision_id=decision_id, since=hit.at - _SLACK))
+            chain.records += await self._read(
+                replace(within, decision_id=decision_id, since=hit.at - _SLACK, before=hit.at + _SLACK)
+            )
         chain.records += await self._staff_actions(chain)
         chain.records = sorted(
             {each.body: each for each in chain.records}.values(), key=lambda each: each.place
@@ -148,11 +151,13 @@ class Finder:
         bodies, _ = await self.reader.page(wanted, RECORDS_MAX, newest_first=False)
         return list(map(read_record, bodies))
 
-    def _from_its_making(self, own_id: str, within: Filter) -> Filter:
+    def _from_its_making(self, own_id: str, within: Filter, span: timedelta | None = None) -> Filter:
         """Pehra's IDs begin with their time of making, so the years before that need not be searched."""
         made_ms = int(own_id[:12], 16) if _OWN_ID.fullmatch(own_id) else 0
         # An outside order's ID is a digest, which nearly always reads as a time to come, or else as one long past.
         if made_ms > self.clock.now_ms():
             return within
-        since = from_us(made_ms * 1000) - _SLACK
-        return replace(within, since=max(since, within.since or since))
+        made = from_us(made_ms * 1000)
+        # A date that the asker gave can be of any of the order's records, so it is not narrowed from above.
+        before = within.before or (made + span if span else None)
+        return replace(within, since=max(made - _SLACK, within.since or made - _SLACK), before=before)

@@ -132,7 +132,7 @@ async def test_another_client_can_neither_see_an_order_nor_get_into_its_chain(ca
     assert other.agent not in json.dumps(for_staff)
 
 
-async def test_outside_rejected_unknown_and_unsent_orders_read_truthfully(calls, account):
+async def test_outside_rejected_and_unknown_orders_read_truthfully(calls, account):
     await resting(account, quantity=1)
     asked = {
         "exchange": "NSE",
