@@ -46,15 +46,15 @@ async def test_an_export_follows_an_order_to_the_exchanges_numbers(account, new_
     await account.send(b"{")
     await (other := new_account()).send(cancel(answer["order_id"]))
 
-    async def exported(client_id=account.id):
-        lines = await fetch("/v1/exports/decisions", client_id=client_id, format="jsonl")
+    async def exported(**filters):
+        lines = await fetch("/v1/exports/decisions", format="jsonl", **filters)
         return list(map(json.loads, lines.splitlines()))
 
     async def has_its_trade():
-        return (await exported())[0]["trade_ids"]
+        return (await exported(client_id=account.id))[0]["trade_ids"]
 
     trade_id = await eventually(has_its_trade, 60)
-    filled, malformed = await exported()
+    filled, malformed = await exported(client_id=account.id)
     book = await fetch("/v1/exports/decisions", trade_id=trade_id, client_id=account.id, format="xlsx")
     in_book = dict(zip(*openpyxl.load_workbook(io.BytesIO(book)).active.values, strict=True))
     text = await fetch(
@@ -73,7 +73,8 @@ async def test_an_export_follows_an_order_to_the_exchanges_numbers(account, new_
     assert (in_book["claimed_user_message"], in_book["price"]) == (MESSAGE, 1500)
     assert (in_csv["claimed_user_message"], in_csv["strategy_id"]) == (f"'{MESSAGE}", '="007"')
     assert [each["turnover"] for each in turnover["items"]] == [filled["order_filled_value"]] == ["15000.00"]
-    assert [each["broker_order_id"] for each in await exported(other.id)] == [None]
+    naming_it = await exported(order_id=answer["order_id"])
+    assert [each["broker_order_id"] for each in naming_it if each["client_id"] == other.id] == [None]
 
 
 async def test_a_pack_shows_what_stood_at_its_start_and_who_changed_it(account, new_account, calls, pack):
