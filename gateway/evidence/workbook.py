@@ -71,9 +71,6 @@ def _write(page: Any, cell: tuple[int, int], value: Any, form: Form, styles: dic
 
 
 def _fitted(text: str) -> str:
-    # The library takes text of this shape for its own markup, and would copy it into the file unescaped.
-    if text.startswith("<r>") and text.endswith("</r>"):
-        text += " "
     if len(text) * 2 <= CELL_UNITS_MAX or len(units := text.encode("utf-16-le")) <= CELL_UNITS_MAX * 2:
         return text
     return units[: (CELL_UNITS_MAX - len(_CUT)) * 2].decode("utf-16-le", errors="ignore") + _CUT

@@ -63,7 +63,7 @@ def test_text_shaped_like_a_workbooks_own_markup_stays_text(book):
     markup = '<r><t>a</t></r></is></c><c r="B2"><f>1+1</f></c><c r="C2" t="inlineStr"><is><r><t>b</t></r>'
     sheet = book("text", [markup]).active
 
-    assert [cell.value.strip() for cell in sheet[2]] == [markup]
+    assert [cell.value for cell in sheet[2]] == [markup]
 
 
 def test_a_workbook_holds_figures_as_numbers_and_times_in_ist(book):
