@@ -7,7 +7,9 @@ from gateway.wiring.alerts import Sources
 
 async def test_a_bad_record_is_told_at_once_and_an_accepted_loss_is_not():
     async def notices(first_bad):
-        latest = Verification(False, 9, first_bad, 1, datetime.now(UTC), "A summary.")
+        latest = Verification(
+            ok=False, records=9, first_bad=first_bad, checkpoint=1, summary="A summary.", at=datetime.now(UTC)
+        )
         proof = SimpleNamespace(verifier=SimpleNamespace(latest=latest))
         return await Sources(None, proof, None, None).states["verification_failed"]()
 
