@@ -55,10 +55,10 @@ class Site:
         return verify_file(io.BufferedReader(io.BytesIO(await self.export())), await self.key(), copies)
 
     async def sql(self, statement):
-        return await self.cluster.journal._run(statement.replace("JOURNAL", self.table))
+        return await self.cluster.journal.run(statement.replace("JOURNAL", self.table))
 
     async def insert(self, rows):
-        await self.cluster.journal._run(
+        await self.cluster.journal.run(
             f"INSERT INTO {self.table} FORMAT JSONEachRow\n{b''.join(rows).decode()}"
         )
 
