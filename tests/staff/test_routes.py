@@ -91,7 +91,9 @@ async def test_a_caller_bound_to_one_client_gets_nothing_of_another(people, http
     theirs, faults = await belongings_of_the_other_client(people.calls(http)), []
     ledger = await people.calls(http).sim("ledger")
     parameters = (await people.calls(http).call(None, "GET", "/openapi.json")).body["paths"]
-    for route in (each for each in ROUTES if each.declared != ["Open"] and str(each) != SIGN_OUT):
+    guarded = [each for each in ROUTES if each.declared != ["Open"] and str(each) != SIGN_OUT]
+    # Reads come first, since a denied cancel of their order leaves the caller a record of its own to read.
+    for route in sorted(guarded, key=lambda each: each.method != "GET"):
         known = parameters.get(route.path, {}).get(route.method.lower(), {}).get("parameters", [])
         for who in route.admitted & BOUND:
             for target, body, must_refuse in prying(route, known, theirs):
@@ -103,6 +105,8 @@ async def test_a_caller_bound_to_one_client_gets_nothing_of_another(people, http
 
     assert not faults, "\n".join(map(str, faults))
     assert await people.calls(http).sim("ledger") == ledger
+    _, own_denial = await ask(http, people, "agent", "GET", f"/v1/why/{theirs['order_id']}")
+    assert {each for each in theirs.values() if each in own_denial} == {theirs["order_id"]}
     for name in ("orders/{order_id}", "why/{id}", "approvals/{approval_id}", "keys/{key_id}"):
         assert (await ask(http, people, "trader2", "GET", "/v1/" + name.format(**theirs)))[0] == 200
 
