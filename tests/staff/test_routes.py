@@ -135,7 +135,8 @@ def prying(route, parameters, theirs):
     path = route.path.format(**theirs, **PUBLIC) + ("?reason=test&" if "reason" in queries else "?")
     yield path.rstrip("?&"), body, any(f"{{{name}}}" in route.path for name in theirs)
     for name in set(queries) & set(theirs):
-        yield f"{path}{name}={theirs[name]}", body, False
+        # Funds and positions hold no ID to look for, so naming the client has to be refused.
+        yield f"{path}{name}={theirs[name]}", body, name == "client_id"
     if "{id}" in route.path:
         yield from ((route.path.format(id=each), body, True) for each in theirs.values())
 
