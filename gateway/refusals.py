@@ -111,6 +111,7 @@ INTERNAL_ERROR = Refusal(
     "The gateway met a fault of its own. Its log has the details under the trace ID.",
     "Repeat the request with the same key, which cannot send it twice, and tell the operator.",
 )
+CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
 
 REFUSALS = (
     UNAUTHENTICATED,

@@ -107,6 +107,7 @@ Risk = Annotated[Origin, Depends(_holding("risk"))]
 Admin = Annotated[Origin, Depends(_holding("admin"))]
 # Stopping trade must not wait for the database, so these go by the keys as last read.
 StaffInOutage = Annotated[Origin, Depends(_holding(*_STAFF, even_if_stale=True))]
+PersonInOutage = Annotated[Origin, Depends(_holding("trader", *_STAFF, bound=True, even_if_stale=True))]
 RiskInOutage = Annotated[Origin, Depends(_holding("risk", even_if_stale=True))]
 
 StatedReason = Annotated[

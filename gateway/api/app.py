@@ -14,6 +14,7 @@ from gateway.api import (
     approvals,
     backup,
     clients,
+    console,
     decisions,
     desk,
     keys,
@@ -38,12 +39,12 @@ from gateway.wiring import Gateway
 # A fixed path must come before a path with a parameter that it would match.
 _SUBJECTS = (
     *(status, agent, orders, approvals, kills, desk, clients, rules, keys, staff, alerts, reference, market),
-    *(search, decisions, why, proof, replay, backup),
+    *(search, decisions, why, proof, replay, backup, console),
 )
 _SCHEMAS = "#/components/schemas/"
 _ORDER_STATUSES = {
     201: "`submitted`: the broker took the request.",
-    202: "`unknown` or `in_progress`: follow it at GET /v1/orders/{order_id}.",
+    202: "`unknown`, `in_progress` or `awaiting_approval`: follow it at GET /v1/orders/{order_id}.",
     401: "`denied`: no valid token.",
     403: "`denied` by policy. `reasons` lists every failing control.",
     409: "`denied`: the key was used for another request.",

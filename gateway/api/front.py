@@ -12,13 +12,14 @@ from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.app import build_app
 from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange, Header
+from gateway.console.door import Door
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.pipeline.answers import Answer, http_status
 from gateway.pipeline.proposal import Proposal
 from gateway.policy.reasons import Reason
 from gateway.refusals import (
-    INTERNAL_ERROR,
+    CRASHED,
     MALFORMED,
     ROLE_NOT_PERMITTED,
     Refused,
@@ -30,7 +31,6 @@ from gateway.strict_json import BODY_BYTES_MAX, read_json
 from gateway.wiring import Gateway
 
 _KEY = re.compile(rb"[ -~]{1,255}")
-_CRASHED = INTERNAL_ERROR.because("The request could not be completed.")
 _EXTRA_HEADERS: dict[int, list[Header]] = {
     401: [(b"www-authenticate", b"Bearer")],
     429: [(b"retry-after", b"1")],
@@ -43,6 +43,7 @@ class Front:
         self._gateway = gateway
         self._app = build_app(gateway)
         self._declarations = Declarations(self._app)
+        self._console = Door(gateway)
         self._callers = gateway.staff.callers
         networks = gateway.settings.trusted_proxies
         self._proxies = Proxies(networks) if networks else None
@@ -55,6 +56,9 @@ class Front:
         try:
             if self._proxies and self._proxies.include(exchange.address):
                 exchange.believe(self._proxies)
+            if Door.serves(scope["path"]):
+                await self._console.serve(exchange)
+                return
             is_order = scope["path"] == "/v1/orders" and scope["method"] == "POST"
             route = None if is_order else self._declarations.find(scope["method"], scope["path"])
             if route and route.is_open:
@@ -75,7 +79,7 @@ class Front:
         except Exception:  # noqa: BLE001
             self._log.exception("request_failed", trace_id=exchange.trace_id)
             with suppress(RuntimeError):
-                await self._refuse(exchange, origin, _CRASHED)
+                await self._refuse(exchange, origin, CRASHED)
 
     async def _authenticate(self, exchange: Exchange) -> Origin | None:
         caller = await self._callers.find(exchange.bearer_token())

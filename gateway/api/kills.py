@@ -15,6 +15,7 @@ from gateway.api.waiting import MAY_WAIT, done_or_waiting
 from gateway.clock import from_ms
 from gateway.errors import Unavailable
 from gateway.ids import new_id
+from gateway.journal.records import Origin
 from gateway.kills.progress import Obstacles, Progress
 from gateway.kills.square_off import Step
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
@@ -24,16 +25,18 @@ from killswitch.switch import Kill, Mode, ScopeName
 
 router = APIRouter(tags=["kill switches"])
 
+Target = Annotated[
+    str | None,
+    Field(
+        pattern=r"^[ -~]{0,128}$",
+        description="A client, algo or key ID, or EXCHANGE:SYMBOL. Unused if global.",
+    ),
+]
+
 
 class KillRequest(Closed):
     scope: ScopeName
-    target: Annotated[
-        str | None,
-        Field(
-            pattern=r"^[ -~]{0,128}$",
-            description="A client, algo or key ID, or EXCHANGE:SYMBOL. Unused if global.",
-        ),
-    ] = None
+    target: Target = None
     mode: Mode = "freeze"
     reason: StatedReason
     cancel_exits: Annotated[
@@ -90,10 +93,7 @@ class SquareOffReport(BaseModel):
 @router.post("/v1/kill-switches", status_code=201)
 async def engage(gateway: Parts, origin: RiskInOutage, asked: KillRequest) -> Engaged:
     """Once this answers, no new order in the scope passes the gate. Follow the cancels at the kill's own route."""
-    target = "" if asked.scope == "global" else (asked.target or "").strip()
-    warnings = _check_target(gateway, asked.scope, target)
-    who, now_ms = origin.caller.key_id, gateway.clock.now_ms()
-    kill = Kill(new_id(), asked.scope, target, asked.mode, asked.reason, who, now_ms, asked.cancel_exits)
+    kill, warnings = kill_for(gateway, origin, asked)
     receipt = await gateway.switchboard.engage(kill, origin)
     warnings += [
         f"{part} has not confirmed the kill, and will be given it when it is back."
@@ -155,6 +155,15 @@ async def square_off(gateway: Parts, origin: Risk, asked: SquareOffRequest) -> S
         remaining=[PositionView.of(line, gateway.marks) for line in left],
         problems=report.problems,
     )
+
+
+def kill_for(gateway: Gateway, origin: Origin, asked: KillRequest) -> tuple[Kill, list[str]]:
+    """With warnings about its target."""
+    target = "" if asked.scope == "global" else (asked.target or "").strip()
+    warnings = _check_target(gateway, asked.scope, target)
+    who, now_ms = origin.caller.key_id, gateway.clock.now_ms()
+    kill = Kill(new_id(), asked.scope, target, asked.mode, asked.reason, who, now_ms, asked.cancel_exits)
+    return kill, warnings
 
 
 def _step_view(step: Step) -> dict[str, Any]:

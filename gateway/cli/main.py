@@ -15,6 +15,7 @@ from gateway.cli import (
     backup,
     calendar,
     clients,
+    console,
     keys,
     limits,
     pack,
@@ -41,7 +42,7 @@ policy.app.add_typer(replay.app)
 app.add_typer(policy.app, name="policy")
 audit.app.add_typer(pack.app)
 app.add_typer(audit.app, name="audit")
-for subject in (search, why, backup, staff, keys, clients, approvals, alerts, agent):
+for subject in (search, why, backup, staff, keys, clients, approvals, alerts, agent, console):
     app.add_typer(subject.app)
 
 Port = Annotated[

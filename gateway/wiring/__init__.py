@@ -15,6 +15,7 @@ from gateway.wiring.alerts import AlertsParts, wire_alerts
 from gateway.wiring.approvals import ApprovalsParts, wire_approvals
 from gateway.wiring.backup import BackupParts, wire_backup
 from gateway.wiring.clients import ClientsParts, wire_clients
+from gateway.wiring.console import ConsoleParts, wire_console
 from gateway.wiring.core import Core, wire_core
 from gateway.wiring.keys import KeysParts, wire_keys
 from gateway.wiring.proof import ProofParts, wire_proof
@@ -40,6 +41,7 @@ class Gateway(Core):
     approvals: ApprovalsParts
     alerts: AlertsParts
     agent: AgentParts
+    console: ConsoleParts
 
 
 @asynccontextmanager
@@ -83,4 +85,5 @@ async def _with_subjects(core: Core) -> Gateway:
         approvals=approvals,
         alerts=await wire_alerts(core, proof, approvals),
         agent=wire_agent(core),
+        console=wire_console(core),
     )

@@ -15,6 +15,7 @@ ADMITTED = {
     "Open": EVERYONE | {None, "stranger"},
     "Anyone": EVERYONE,
     "Person": EVERYONE - {"agent"},
+    "PersonInOutage": EVERYONE - {"agent"},
     "Agent": {"agent"},
     "OwnerOrRisk": {"trader", "risk"},
     "OwnerOrManager": {"trader", "risk", "admin"},

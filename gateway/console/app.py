@@ -1,0 +1,35 @@
+"""The console's routes, apart from the API's so that a cookie can never stand in for a token."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from gateway.console.once import Once
+from gateway.console.routes import clients, decisions, files, frame, kills, policy, queues, sign_in, today
+from gateway.refusals import MALFORMED, NOT_FOUND, Refused
+from gateway.strict_json import reasons_for
+from gateway.wiring import Gateway
+
+
+def build_console(gateway: Gateway) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers={RequestValidationError: _refuse_invalid, HTTPException: _refuse_unrouted},
+    )
+    app.state.gateway, app.state.once = gateway, Once()
+    for routes in (frame, sign_in, today, kills, clients, files, queues, decisions, policy):
+        app.include_router(routes.router)
+    return app
+
+
+async def _refuse_invalid(_: Request, error: RequestValidationError) -> Any:
+    raise Refused(*reasons_for(error.errors(), skip=1))
+
+
+async def _refuse_unrouted(_: Request, error: HTTPException) -> Any:
+    if error.status_code in (404, 405):
+        raise Refused(NOT_FOUND.because("There is no such page."))
+    raise Refused(MALFORMED.because("The form could not be read."))

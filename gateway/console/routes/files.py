@@ -1,0 +1,5 @@
+"""Pages."""
+
+from gateway.console.forms import pages_under
+
+router = pages_under("/files")

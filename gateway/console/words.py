@@ -1,0 +1,76 @@
+"""Figures and times as the console writes them: rupees in Indian grouping, and IST."""
+
+from collections.abc import Callable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from brokers.money import RUPEE
+from brokers.zone import IST
+from gateway.clock import from_ms
+from gateway.console.cookies import ROOT
+from gateway.money import format_rupees, grouped
+
+ABSENT = "\N{EN DASH}"
+
+Moment = datetime | int | str | None
+
+
+def rupees(amount: int | str | None) -> str:
+    """An integer is in 1/10,000 rupee, as inside the gateway. Text is rupees, as in the API."""
+    if amount is None:
+        return ABSENT
+    exact = amount if isinstance(amount, int) else int(Decimal(amount) * RUPEE)
+    return format_rupees(exact).replace("Rs ", "\N{INDIAN RUPEE SIGN}").replace("-", "\N{MINUS SIGN}")
+
+
+def count(number: int | None) -> str:
+    if number is None:
+        return ABSENT
+    return ("\N{MINUS SIGN}" if number < 0 else "") + grouped(str(abs(number)))
+
+
+def clock_time(moment: Moment) -> str:
+    return _in_ist(moment, "%H:%M:%S")
+
+
+def date_time(moment: Moment) -> str:
+    return _in_ist(moment, "%d %b %Y, %H:%M:%S")
+
+
+def span(milliseconds: int) -> str:
+    minutes, seconds = divmod(max(milliseconds, 0) // 1000, 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours // 24} days" if hours >= 48 else f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def plain(name: str) -> str:
+    """`order_value` and `NOT_SENT` as words."""
+    return name.replace("_", " ").capitalize()
+
+
+def link(*parts: object, **query: object) -> str:
+    """Every part is escaped, so an ID can never change which page is meant."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    path = "/".join((ROOT, *(quote(str(part), safe="") for part in parts)))
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _in_ist(moment: Moment, pattern: str) -> str:
+    if not moment:
+        return ABSENT
+    if isinstance(moment, int):
+        moment = from_ms(moment)
+    return (
+        (datetime.fromisoformat(moment) if isinstance(moment, str) else moment)
+        .astimezone(IST)
+        .strftime(pattern)
+    )
+
+
+FILTERS: dict[str, Callable[[Any], str]] = {
+    each.__name__: each for each in (rupees, count, clock_time, date_time, span, plain)
+}
