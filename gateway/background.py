@@ -8,8 +8,6 @@ import structlog
 from audit.waiting import wait_for_event
 from gateway.errors import Unavailable
 
-__all__ = ["Background", "wait_for_event"]
-
 LAST_STEP_SECONDS_MAX = 5.0
 
 log = structlog.get_logger()

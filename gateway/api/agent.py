@@ -12,17 +12,13 @@ from brokers.model import Exchange, InstrumentKey
 from gateway.api import mcp
 from gateway.api.access import Agent, Anyone, ClosedQuery, Parts, client_in_view
 from gateway.api.agent_views import FundsView, Headroom, Holdings, InstrumentList, QuoteList
-from gateway.api.orders import ClientQuery, _fresh_book
-from gateway.errors import Unavailable
-from gateway.journal.records import Origin
-from gateway.live.books import LiveBook
+from gateway.api.orders import ClientQuery, todays_book
 from gateway.market.finder import symbols_like
 from gateway.market.waiting import until_quoted
 from gateway.pipeline.proposal import Proposal
 from gateway.reconcile.reconciler import WAIT_SECONDS_MAX
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.sir.parse import parse_sir
-from gateway.wiring import Gateway
 
 QUOTES_MAX = 50
 
@@ -61,13 +57,14 @@ async def check_order(request: Request, gateway: Parts, origin: Agent) -> dict[s
 @router.get("/v1/headroom")
 async def read_headroom(gateway: Parts, origin: Anyone, query: Annotated[ClientQuery, Query()]) -> Headroom:
     """What is left of each limit. Exits and cancels need none of it."""
-    return Headroom.of(gateway, await _todays_book(gateway, origin, query), origin.caller)
+    book = await todays_book(gateway, origin, query)
+    return Headroom.of(gateway, book, await gateway.approvals.mandates.standing(origin.caller.key_id))
 
 
 @router.get("/v1/funds")
 async def read_funds(gateway: Parts, origin: Anyone, query: Annotated[ClientQuery, Query()]) -> FundsView:
     """The broker's free funds, less the margin of orders that its figure may not yet include."""
-    book = await _todays_book(gateway, origin, query)
+    book = await todays_book(gateway, origin, query)
     if book.funds.free(commodity=False) is None:
         await gateway.reconciler.catch_up(book.client_id)
     return FundsView.of(book, gateway.clock.now_ms())
@@ -75,7 +72,7 @@ async def read_funds(gateway: Parts, origin: Anyone, query: Annotated[ClientQuer
 
 @router.get("/v1/holdings")
 async def list_holdings(gateway: Parts, origin: Anyone, query: Annotated[ClientQuery, Query()]) -> Holdings:
-    return Holdings.of(await _todays_book(gateway, origin, query), gateway.marks)
+    return Holdings.of(await todays_book(gateway, origin, query), gateway.marks)
 
 
 @router.get("/v1/quotes")
@@ -104,11 +101,3 @@ async def find_instruments(
     keys = await asyncio.to_thread(symbols_like, gateway.directory, query.q, query.exchange)
     found = filter(None, map(gateway.directory.instruments.get, keys))
     return InstrumentList.of(list(islice(found, query.limit + 1)), query.limit)
-
-
-async def _todays_book(gateway: Gateway, origin: Origin, query: ClientQuery) -> LiveBook:
-    book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
-    if book.account.day != gateway.directory.instruments.today:
-        # An empty list would read as a flat account.
-        raise Unavailable("broker", "the account has not been read today")
-    return book

@@ -7,13 +7,13 @@ from pydantic import BaseModel, Field
 
 from brokers.model import InstrumentKey
 from brokers.money import format_money
-from gateway.api.views import _rupees as rupees
+from gateway.api.views import rupees
 from gateway.book.worth import Marks
 from gateway.clock import from_ms
-from gateway.directory.people import Caller
 from gateway.errors import Unavailable
 from gateway.headroom.usage import Usage, usage_of
 from gateway.live.books import LiveBook
+from gateway.mandates.desk import MandateView
 from gateway.market.instruments import Instrument
 from gateway.pipeline.market_facts import band_of
 from gateway.wiring import Gateway
@@ -46,17 +46,17 @@ class Headroom(BaseModel):
     items: list[UsageView]
     each_order: Annotated[dict[str, Any], Field(description="Limits that bind each order or security.")]
     orders_per_second: int | None
-    mandate: Annotated[dict[str, Any] | None, Field(description="What narrows the caller's own key.")]
+    mandate: Annotated[MandateView | None, Field(description="What narrows the caller's own key.")]
 
     @classmethod
-    def of(cls, gateway: Gateway, book: LiveBook, caller: Caller) -> Self:
+    def of(cls, gateway: Gateway, book: LiveBook, mandate: MandateView | None) -> Self:
         limits = gateway.directory.limits_of(book.client_id)
         return cls(
             client_id=book.client_id,
             items=list(map(UsageView.of, usage_of(gateway, book))),
             each_order=limits.model_dump(mode="json", include=_PER_ORDER),
             orders_per_second=limits.orders_per_second,
-            mandate=None,
+            mandate=mandate,
         )
 
 

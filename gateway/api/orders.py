@@ -87,10 +87,7 @@ async def read_order(gateway: Parts, origin: Anyone, order_id: str) -> OrderView
 async def list_positions(
     gateway: Parts, origin: Anyone, query: Annotated[ClientQuery, Query()]
 ) -> PositionsView:
-    book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
-    if book.account.day != gateway.directory.instruments.today:
-        # An empty list would read as a flat account.
-        raise Unavailable("broker", "the account has not been read today")
+    book = await todays_book(gateway, origin, query)
     return PositionsView.of(book, book.synced_at_ms, gateway.marks)
 
 
@@ -123,6 +120,14 @@ async def find_order(gateway: Gateway, origin: Origin, order_id: str) -> Order:
     if order is None or own not in (None, order.client_id):
         raise Refused(NOT_FOUND.because("No order that this token may see has this ID."))
     return order
+
+
+async def todays_book(gateway: Gateway, origin: Origin, query: ClientQuery) -> LiveBook:
+    book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
+    if book.account.day != gateway.directory.instruments.today:
+        # An empty list would read as a flat account.
+        raise Unavailable("broker", "the account has not been read today")
+    return book
 
 
 async def _fresh_book(gateway: Gateway, client_id: str) -> LiveBook:

@@ -17,7 +17,7 @@ from gateway.clock import from_ms
 ShownState: TypeAlias = State | Literal["awaiting_approval"]
 
 
-def _rupees(amount: Money | None) -> str | None:
+def rupees(amount: Money | None) -> str | None:
     return None if amount is None else format_money(amount)
 
 
@@ -67,7 +67,7 @@ class OrderView(BaseModel):
                 op=each.op,
                 stage=each.stage,
                 quantity=each.ticket.quantity if each.ticket else None,
-                limit_price=_rupees(each.ticket.price if each.ticket else None),
+                limit_price=rupees(each.ticket.price if each.ticket else None),
             )
             for each in order.requests
             if each.op != "PLACE_ORDER"
@@ -83,10 +83,10 @@ class OrderView(BaseModel):
             order_type=ticket.order_type,
             validity=ticket.validity,
             quantity=ticket.quantity,
-            limit_price=_rupees(ticket.price or None),
-            trigger_price=_rupees(ticket.trigger_price or None),
+            limit_price=rupees(ticket.price or None),
+            trigger_price=rupees(ticket.trigger_price or None),
             filled_quantity=order.filled,
-            average_price=_rupees(order.filled_value // order.filled if order.filled else None),
+            average_price=rupees(order.filled_value // order.filled if order.filled else None),
             broker_order_id=order.broker_order_id or None,
             exchange_order_id=order.exchange_order_id or None,
             tag=order.tag or None,
@@ -132,7 +132,7 @@ class OrderView(BaseModel):
                 op=held.hold.op,
                 stage="awaiting_approval",
                 quantity=ticket.quantity,
-                limit_price=_rupees(ticket.price),
+                limit_price=rupees(ticket.price),
             )
         )
 
@@ -166,11 +166,11 @@ class PositionView(BaseModel):
             holding_quantity=line.holding,
             open_buy_quantity=line.buys.open,
             open_sell_quantity=line.sells.open,
-            average_price=_rupees(line.average_price if line.position else None),
-            last_price=_rupees(last or None),
-            exposure=_rupees(line.exposure(last)),
+            average_price=rupees(line.average_price if line.position else None),
+            last_price=rupees(last or None),
+            exposure=rupees(line.exposure(last)),
             realised_pnl=format_money(realised),
-            unrealised_pnl=_rupees(unrealised if last or not line.position else None),
+            unrealised_pnl=rupees(unrealised if last or not line.position else None),
         )
 
 
@@ -194,7 +194,7 @@ class PositionsView(BaseModel):
             day=book.account.day,
             as_of=from_ms(synced_at_ms) if synced_at_ms > 1 else None,
             items=[PositionView.of(line, marks) for line in shown],
-            exposure=_rupees(book.exposure(marks)),
+            exposure=rupees(book.exposure(marks)),
             realised_pnl=format_money(realised),
             unrealised_pnl=format_money(unrealised),
         )

@@ -92,21 +92,21 @@ def mcp(
 ) -> None:
     """Serve an agent's MCP tools on standard input and output."""
     import asyncio
-    import os
 
-    from gateway.cli.remote import _demo_in
     from gateway.client.retries import Patience
     from gateway.client.transport import Transport
     from gateway.mcp.bridge import TIMEOUT_SECONDS, Bridge
+    from gateway.staff.files import trusting_only
 
-    url, token = os.environ.get("PEHRA_URL"), os.environ.get("PEHRA_TOKEN", "")
-    if not url:
-        url, token = _demo_in(data_dir)["url"], token or _demo_in(data_dir)["tokens"]["agent"]
+    remote = Remote(data_dir, "agent")
+    certificate = remote.whereabouts.certificate
     try:
-        transport = Transport(url, TIMEOUT_SECONDS, None)
-    except (ValueError, OSError) as error:
+        transport = Transport(
+            remote.whereabouts.url, TIMEOUT_SECONDS, trusting_only(certificate) if certificate else None
+        )
+    except ValueError as error:
         fail(str(error))
-    read_token = (lambda: token_file.read_text("utf-8-sig").strip()) if token_file else lambda: token
+    read_token = (lambda: token_file.read_text("utf-8-sig").strip()) if token_file else lambda: remote.token
     asyncio.run(Bridge(transport, read_token, Patience()).serve())
 
 

@@ -63,7 +63,7 @@ def set_limits(
     as_json: AsJson = False,
 ) -> None:
     """Change limits in one layer, for good or for a time."""
-    path, values = _layer_path(firm, group, client), dict(map(_name_and_value, changes))
+    path, values = _layer_path(firm, group, client), dict(map(name_and_value, changes))
     if len(values) != len(changes):
         raise typer.BadParameter("a limit is named twice")
     asked = {"limits": values, "until": until, "duration": duration, "reason": reason}
@@ -160,7 +160,7 @@ def _name(typed: str) -> str:
     return typed.lower().replace("-", "_")
 
 
-def _name_and_value(change: str) -> tuple[str, object]:
+def name_and_value(change: str) -> tuple[str, object]:
     name, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise typer.BadParameter(f"{change} should be NAME=VALUE")

@@ -9,7 +9,7 @@ import typer
 
 from brokers.zone import IST
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.limits import _name_and_value
+from gateway.cli.limits import name_and_value
 from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.policy import BUILD_SECONDS_MAX
 from gateway.cli.remote import Remote, fail
@@ -126,7 +126,7 @@ def _change(
         raise typer.BadParameter("give --set with at most one of --firm, --group and --client")
     if not changes:
         return None
-    limits = dict(map(_name_and_value, changes))
+    limits = dict(map(name_and_value, changes))
     if len(limits) != len(changes):
         raise typer.BadParameter("a limit is named twice")
     layer = "group" if group else "client" if client else "firm"

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import ssl
 from contextlib import suppress
 from decimal import Decimal
 from typing import Literal, NotRequired, Self, TypedDict, Unpack
@@ -70,7 +71,8 @@ class Pehra:
         self.token = (token or os.environ.get("PEHRA_TOKEN", "")).strip()
         if not self.token:
             raise ValueError("Give a token, or set PEHRA_TOKEN.")
-        self._transport = Transport(url or os.environ.get("PEHRA_URL", ""), timeout, ca_file)
+        tls = ssl.create_default_context(cafile=ca_file) if ca_file else None
+        self._transport = Transport(url or os.environ.get("PEHRA_URL", ""), timeout, tls)
         self._patience = Patience(attempts, pause_seconds)
 
     def __enter__(self) -> Self:

@@ -26,11 +26,11 @@ class Reply(NamedTuple):
 class Transport:
     """Each thread keeps its own connection. Redirects are not followed, so the token goes to one host only."""
 
-    def __init__(self, url: str, timeout: float, ca_file: str | None) -> None:
+    def __init__(self, url: str, timeout: float, tls: ssl.SSLContext | None) -> None:
         self._address = urlsplit(url)
         if self._address.scheme not in ("http", "https") or not self._address.hostname:
             raise ValueError("The gateway's URL should look like https://host:port.")
-        self._tls = ssl.create_default_context(cafile=ca_file) if self._address.scheme == "https" else None
+        self._tls = (tls or ssl.create_default_context()) if self._address.scheme == "https" else None
         self._timeout = timeout
         self._kept = threading.local()
 

@@ -97,9 +97,9 @@ class Checker:
         if key and key in core.directory.instruments:
             self.browsing.admit(proposal.client_id, [key])
         await core.path.freshener.freshen(proposal)
-        bench = _Bench(core, self._asks, proposal, book, await core.path.decider._read(proposal, book))
+        bench = _Bench(core, self._asks, proposal, book, await core.path.decider.read(proposal, book))
         trial = await bench.with_margin(None)
-        core.path.decider._require_parts(proposal, trial.plan)
+        core.path.decider.require_parts(proposal, trial.plan)
         verdict = trial.verdict
         told = worth_telling(verdict.reasons, margin_unasked=trial.plan.margin_question is not None)
         largest, unheld = await bench.largest(trial)

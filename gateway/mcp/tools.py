@@ -150,6 +150,11 @@ TOOLS: dict[str, Tool] = {
     "get_headroom": _reading(
         orders.ClientQuery, agent.read_headroom, "What is left of each limit, and this key's mandate."
     ),
+    "why": _reading(
+        _AnyId,
+        lambda gateway, origin, asked: gateway.replay.explainer.why(origin, asked.id, None, None),
+        "Why one of this account's orders was sent or denied, and what became of it.",
+    ),
     "search_instruments": _reading(
         agent.InstrumentsQuery, agent.find_instruments, "Find instruments by parts of their symbols."
     ),

@@ -51,13 +51,13 @@ class Decider:
         async with book.turn:
             for _ in range(RACES_MAX):
                 send_by = time.monotonic() + ALLOW_LIFE_MS / 1000
-                reading = await self._read(proposal, book)
+                reading = await self.read(proposal, book)
                 if reading.claim:
                     break
                 if reading.hold and not proposal.grant:
                     return reading.hold
                 plan = self.planner.plan(proposal, book, reading, margin)
-                self._require_parts(proposal, plan)
+                self.require_parts(proposal, plan)
                 verdict = await self.engine.decide(plan.facts)
                 if not verdict.allow:
                     # With a fill unread it may yet prove an exit, which waits for no one.
@@ -80,7 +80,7 @@ class Decider:
                 raise Unavailable("redis", CONTENDED)
         return await self._repeat_answer(proposal, book, reading, reading.claim)
 
-    async def _read(self, proposal: Proposal, book: LiveBook) -> Reading:
+    async def read(self, proposal: Proposal, book: LiveBook) -> Reading:
         for sibling in () if proposal.is_cancel else self.directory.siblings.get(book.client_id, ()):
             await self.books.read(self.books.of(sibling), is_call=True)
         while True:
@@ -92,7 +92,7 @@ class Decider:
                     _require_in_force(proposal.grant, reading)
                 return reading
 
-    def _require_parts(self, proposal: Proposal, plan: Plan) -> None:
+    def require_parts(self, proposal: Proposal, plan: Plan) -> None:
         # A kill's own cancels rest on no caller's identity, so they go on while the database is down.
         if not (proposal.kill_id and proposal.is_cancel):
             self.directory.require_fresh()

@@ -1,19 +1,16 @@
 """Gives a stale book or quote a moment to be read. If it stays stale, policy denies."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass
 
-from brokers.model import InstrumentKey
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.live.books import Books
 from gateway.market.quotes import Quotes
+from gateway.market.waiting import until_quoted
 from gateway.pipeline.planner import instrument_of
 from gateway.pipeline.proposal import Proposal
 from gateway.reconcile.reconciler import WAIT_SECONDS_MAX, Reconciler
-
-POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,14 +35,5 @@ class Freshener:
         key = None if proposal.is_cancel else instrument_of(proposal, book)
         if key is None or key not in self.directory.instruments:
             return
-        self.quotes.wanted.add(key)
-        if self._is_stale(key):
-            self.quotes.urgent.set()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(WAIT_SECONDS_MAX - (self.clock.now_ms() - started_ms) / 1000):
-                    while self._is_stale(key):
-                        await asyncio.sleep(POLL_SECONDS)
-
-    def _is_stale(self, key: InstrumentKey) -> bool:
-        tick = self.quotes.ticks.get(key)
-        return tick is None or self.clock.now_ms() - tick.received_ms > self.quote_age_ms * 0.9
+        seconds_left = WAIT_SECONDS_MAX - (self.clock.now_ms() - started_ms) / 1000
+        await until_quoted(self.quotes, (key,), self.clock, self.quote_age_ms, seconds_left)

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import structlog
 from msgspec.structs import replace
 
+from audit.waiting import wait_for_event
 from brokers.breaker import Breaker
 from brokers.errors import ReadFailed
 from brokers.model import OrderReport
-from gateway.background import Background, wait_for_event
+from gateway.background import Background
 from gateway.directory.people import BrokerSession
 from gateway.errors import Unavailable
 from gateway.live.books import Change, LiveBook

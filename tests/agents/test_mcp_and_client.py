@@ -98,6 +98,7 @@ async def test_every_tool_answers_and_only_three_send(account):
         "get_funds": {},
         "get_quotes": {"instruments": ["NSE:M&M"]},
         "get_headroom": {},
+        "why": {"id": order_id},
         "search_instruments": {"q": "infy"},
     }
     async with connected(account) as client:
