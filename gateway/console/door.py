@@ -5,6 +5,7 @@ import secrets
 from urllib.parse import parse_qsl, quote
 
 import structlog
+from pydantic import ValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
@@ -20,6 +21,7 @@ from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.policy.reasons import Reason
 from gateway.refusals import CRASHED, MALFORMED, ROLE_NOT_PERMITTED, Refused, unavailable
+from gateway.strict_json import reasons_for
 from gateway.wiring import Gateway
 
 POLICY = (
@@ -64,6 +66,8 @@ class Door:
             pass
         except Refused as refusal:
             await visit.answer(failure(request, refusal.reasons))
+        except ValidationError as error:
+            await visit.answer(failure(request, reasons_for(error.errors())))
         except Unavailable as trouble:
             await visit.answer(failure(request, [unavailable(trouble)]))
         except Exception:
