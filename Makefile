@@ -12,8 +12,13 @@ install: .venv/.installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@touch $@
 
+# With TRAFFIC=1, sample orders keep coming for as long as the demo runs.
 demo: install
+ifeq ($(filter-out 0,$(TRAFFIC)),)
 	$(BIN)/pehra demo
+else
+	@$(BIN)/pehra traffic --wait 900 >/dev/null & trap "kill $$! 2>/dev/null" EXIT INT TERM; $(BIN)/pehra demo
+endif
 
 lint: install
 	$(BIN)/ruff check .

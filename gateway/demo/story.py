@@ -69,7 +69,8 @@ class Story:
         self._say(
             f"{decision['verdict']}: {', '.join(decision['codes'])}, under policy {decision['policy_revision'][:12]}"
         )
-        self._invite()
+        link = await self._call("risk", "POST", "/v1/console-links")
+        self._invite(link["path"])
 
     async def _kill_and_lift(self) -> None:
         kill = await self._call(
@@ -119,17 +120,22 @@ class Story:
         for reason in answer["reasons"]:
             self._say(status, f" {reason['code']}: {reason['message']}")
 
-    def _invite(self) -> None:
+    def _invite(self, link_path: str) -> None:
         url, file = self._stage.facts["url"], self._stage.file
         self._heading(f"Pehra is serving at {url}. Stop it with Ctrl-C. From another shell:")
-        command = f"{shlex.quote(sys.argv[0])} token agent --data-dir {shlex.quote(str(file.parent))}"
+        pehra, folder = shlex.quote(sys.argv[0]), f"--data-dir {shlex.quote(str(file.parent))}"
+        command = f"{pehra} token agent {folder}"
         self._console.print(
             f'\ncurl {url}/v1/orders -H "Authorization: Bearer $({command})" \\\n'
             "  -H 'Idempotency-Key: my-first-order' \\\n"
             """  -d '{"op": "PLACE_ORDER", "args": {"exchange": "NSE", "symbol": "INFY", "side": "BUY", """
             """"quantity": 10, "order_type": "LIMIT", "limit_price": "1495.00", "product": "MIS"}}'\n"""
             f"\nTokens are in {file}, and the log is in {file.parent / 'logs' / 'gateway.log'}."
+            f"\nTo keep sample orders coming: {pehra} traffic {folder}"
+            f"\nFor another link to the console: {pehra} console {folder}"
         )
+        self._heading("Open the console as the risk desk. This link works once, within an hour:")
+        self._console.print(f"\n{url}{link_path}\n")
 
 
 async def tell_story(stage: DemoStage, certificate: str | None) -> None:
