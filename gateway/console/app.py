@@ -7,10 +7,28 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from gateway.console.once import Once
-from gateway.console.routes import clients, decisions, files, frame, kills, policy, queues, sign_in, today
+from gateway.console.routes import (
+    clients,
+    decisions,
+    files,
+    frame,
+    held_orders,
+    kills,
+    policy,
+    queues,
+    resolutions,
+    sign_in,
+    sign_offs,
+    today,
+)
 from gateway.refusals import MALFORMED, NOT_FOUND, Refused
 from gateway.strict_json import reasons_for
 from gateway.wiring import Gateway
+
+_PAGES = (
+    *(frame, sign_in, today, kills, clients, files),
+    *(queues, held_orders, sign_offs, resolutions, decisions, policy),
+)
 
 
 def build_console(gateway: Gateway) -> FastAPI:
@@ -20,7 +38,7 @@ def build_console(gateway: Gateway) -> FastAPI:
         exception_handlers={RequestValidationError: _refuse_invalid, HTTPException: _refuse_unrouted},
     )
     app.state.gateway, app.state.once = gateway, Once()
-    for routes in (frame, sign_in, today, kills, clients, files, queues, decisions, policy):
+    for routes in _PAGES:
         app.include_router(routes.router)
     return app
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from gateway.api.access import ClosedQuery
+from gateway.api.access import ClosedQuery, StatedReason
 from gateway.console.cookies import ROOT
 from gateway.console.once import ActsOnce
 
@@ -13,6 +13,10 @@ class ConsoleForm(ClosedQuery):
 
     form_token: str = Field("", exclude=True, repr=False)
     form_id: str = Field("", exclude=True)
+
+
+class Reasoned(ConsoleForm):
+    reason: StatedReason
 
 
 def pages_under(path: str = "") -> APIRouter:

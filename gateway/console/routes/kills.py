@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Form, Query, Request, Response
 
 from gateway.api import kills
-from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage, StatedReason
-from gateway.console.forms import ConsoleForm, pages_under
+from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage
+from gateway.console.forms import ConsoleForm, Reasoned, pages_under
 from gateway.console.pages import done, page
 from gateway.console.words import link
 from killswitch.switch import Kill, Mode, ScopeName
@@ -21,12 +21,8 @@ class KillChoice(ConsoleForm):
     cancel_exits: bool = False
 
 
-class KillForm(KillChoice):
-    reason: StatedReason
-
-
-class Lifting(ConsoleForm):
-    reason: StatedReason
+class KillForm(KillChoice, Reasoned):
+    pass
 
 
 @router.get("")
@@ -77,9 +73,10 @@ async def follow(request: Request, gateway: Parts, origin: StaffInOutage, kill_i
 
 @router.post("/{kill_id}/lift")
 async def lift(
-    request: Request, gateway: Parts, origin: Risk, kill_id: str, asked: Annotated[Lifting, Form()]
+    request: Request, gateway: Parts, origin: Risk, kill_id: str, asked: Annotated[Reasoned, Form()]
 ) -> Response:
     answer = await gateway.clients.lifting.lift(origin, kill_id, asked.reason)
     if isinstance(answer, Kill):
         return done(request, link("kills", kill_id), "The kill is lifted.")
-    return done(request, link("queues"), "The kill stays on until a second person signs this off.")
+    waiting = link("queues", "sign-offs", answer["sign_off"]["id"])
+    return done(request, waiting, "The kill stays on until a second person signs this off.")
