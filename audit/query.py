@@ -9,12 +9,13 @@ import msgspec
 
 from audit.instants import instant, to_us
 from audit.store import TABLE, Connection, JournalDown
-from audit.views import IS_ACTION, text_at
+from audit.views import IS_ACTION, KEY_ID, text_at
 from audit.writer import Mark
 
 SCAN_ROWS = 10_000
 
-_EQUAL = ("client_id", "order_id", "decision_id", "symbol", "verdict", "algo_id", "strategy_id", "key_id")
+_COLUMNS = ("client_id", "order_id", "decision_id", "symbol", "verdict", "algo_id", "strategy_id")
+_EQUAL = {name: name for name in _COLUMNS} | {"key_id": KEY_ID}
 _ANY_OF = {
     "kinds": "has({kinds:Array(String)}, kind)",
     "refs": "hasAny(refs, {refs:Array(String)})",
@@ -145,10 +146,10 @@ def where(wanted: Filter) -> tuple[str, dict[str, object]]:
 def _conditions(wanted: Filter) -> tuple[list[str], dict[str, object]]:
     conditions = ["true"]
     parameters: dict[str, object] = {}
-    for column in _EQUAL:
-        if (value := getattr(wanted, column)) is not None:
-            conditions.append(f"{column} = {{{column}:String}}")
-            parameters[column] = value
+    for name, stored in _EQUAL.items():
+        if (value := getattr(wanted, name)) is not None:
+            conditions.append(f"{stored} = {{{name}:String}}")
+            parameters[name] = value
     for name, condition in _ANY_OF.items():
         if (values := getattr(wanted, name)) is not None:
             conditions.append(condition)

@@ -13,8 +13,8 @@ from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import DatabaseError
 
 from audit.disk_guard import LOOK_SECONDS, DiskFailed, DiskGuard
+from audit.views import KEY_ID, VIEWS
 from audit.views import TABLE as TABLE
-from audit.views import VIEWS
 
 # Insert de-duplication stays off: after a crash it can acknowledge a repeated insert and store nothing.
 # Readers de-duplicate by writer and sequence number instead.
@@ -41,13 +41,12 @@ CREATE TABLE IF NOT EXISTS {TABLE} (
     INDEX by_ref refs TYPE bloom_filter(0.001) GRANULARITY 1
 ) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (at, writer, seq)
 """
-# ClickHouse works these out from the body: on insert, and on reading a part that is older than the column.
-_DERIVED = {
-    "key_id": "LowCardinality(String) "
-    "MATERIALIZED JSONExtractString(body, 'data', 'origin', 'caller', 'key_id')",
-}
 # An index lets a search for a rare value skip most of the journal. A part older than its index is read whole.
-_SEARCHED = ("client_id", "symbol", "algo_id", "strategy_id", "key_id", "codes")
+# The key has no column, since working one out from the body would slow every order's insert.
+_SEARCHED = {
+    **{f"by_{column}": column for column in ("client_id", "symbol", "algo_id", "strategy_id", "codes")},
+    "by_key": KEY_ID,
+}
 # Durability comes first: a merge drops the parts that it replaces, so its result is synced too.
 _DURABLE = {
     "fsync_after_insert": 1,
@@ -79,7 +78,7 @@ WRITER_SETTINGS: dict[str, int | str] = {
 READER_SETTINGS = {"max_threads": 1, "max_execution_time": 20, "max_memory_usage": 1 << 30}
 # Left on, it opens every part before it asks an index, which costs a lookup by ID more than the rest together.
 _LATE_INDEXES = "use_skip_indexes_on_data_read"
-_SPARED_INDEXES = "exclude_materialize_skip_indexes_on_insert"
+_INDEX_ON_INSERT = "materialize_skip_indexes_on_insert"
 _SMALL_INSERT_BYTES = 1 << 20
 _LIMITS = ("TIMEOUT_EXCEEDED", "TOO_SLOW", "MEMORY_LIMIT_EXCEEDED")
 
@@ -198,11 +197,11 @@ def _tuned(client: Client) -> Client:
 
 
 def _sparing(client: Client, rows: bytes) -> dict[str, str]:
-    """An order does not wait for the searches' indexes. A small part gets them when it is merged."""
-    setting = client.server_settings.get(_SPARED_INDEXES)
+    """An order does not wait for indexes. A small part gets them when it is merged."""
+    setting = client.server_settings.get(_INDEX_ON_INSERT)
     if len(rows) > _SMALL_INSERT_BYTES or not setting or setting.readonly:
         return {}
-    return {_SPARED_INDEXES: ",".join(f"by_{column}" for column in _SEARCHED)}
+    return {_INDEX_ON_INSERT: "0"}
 
 
 def _create_table(client: Client) -> None:
@@ -228,10 +227,8 @@ def _add_aids(client: Client) -> None:
 
 def _aids() -> Iterator[tuple[str, str]]:
     """Each as the text that shows it to be there, and the statement that makes it."""
-    for name, definition in _DERIVED.items():
-        yield f"`{name}` {definition}", f"ALTER TABLE {TABLE} ADD COLUMN IF NOT EXISTS {name} {definition}"
-    for column in _SEARCHED:
-        index = f"by_{column} {column} TYPE bloom_filter(0.01) GRANULARITY 1"
+    for name, searched in _SEARCHED.items():
+        index = f"{name} {searched} TYPE bloom_filter(0.001) GRANULARITY 1"
         yield f"INDEX {index}", f"ALTER TABLE {TABLE} ADD INDEX IF NOT EXISTS {index}"
     for name, query in VIEWS.items():
         # The comment tells a later version whether the view is already its own.

@@ -103,4 +103,4 @@ def run(
         shown = (
             ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else value
         )
-        print(f"{name:<28}{shown if shown != '' else 'none'}")
+        print(f"{name:<32}{shown if shown != '' else 'none'}")

@@ -14,7 +14,7 @@ from audit.survey import COPIED_LISTS, COPIED_TEXTS, Survey
 from audit.verify import BrokenChain
 from tests.audit.rig import note
 
-EDITS = dict.fromkeys((*COPIED_TEXTS, "key_id"), "x") | {name: ["x"] for name in COPIED_LISTS}
+EDITS = dict.fromkeys(COPIED_TEXTS, "x") | {name: ["x"] for name in COPIED_LISTS}
 
 
 async def test_a_copy_that_differs_only_in_one_column_is_named(rig):
@@ -22,7 +22,7 @@ async def test_a_copy_that_differs_only_in_one_column_is_named(rig):
     rows = {
         name: Chain(name).seal(note({"origin": {"caller": {"key_id": "k"}}})) for name in (*EDITS, "sound")
     }
-    edited = (json.loads(row) | {"key_id": "k", name: EDITS.get(name)} for name, row in rows.items())
+    edited = (json.loads(row) | {name: EDITS.get(name)} for name, row in rows.items())
     rig.clickhouse.raw_insert(
         TABLE,
         ["at", "writer", "seq", "body", "hash", *EDITS],
