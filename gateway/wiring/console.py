@@ -1,16 +1,33 @@
 """Builds what the console needs beyond the API's services."""
 
 from dataclasses import dataclass
+from functools import partial
 
+from audit.query import JournalReader
+from audit.store import READER_SETTINGS, Connection
 from gateway.console import links
 from gateway.kills.outlook import Outlook
+from gateway.overview import accounts, flow, waiting
+from gateway.overview.shared import Recent, Shared
 from gateway.wiring.core import Core
+
+# A little under the time between one refresh of a page and the next.
+DRAWN_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class TodayParts:
+    flow: Shared[flow.Flow]
+    accounts: Shared[accounts.Accounts]
+    waiting: Shared[waiting.Waiting]
+    drawn: Recent[str]
 
 
 @dataclass(frozen=True)
 class ConsoleParts:
     links: links.Links
     kills: Outlook
+    today: TodayParts
 
 
 def wire_console(core: Core) -> ConsoleParts:
@@ -18,4 +35,18 @@ def wire_console(core: Core) -> ConsoleParts:
     return ConsoleParts(
         links.Links(core.database, core.vault, core.clock, life_ms),
         Outlook(core.switchboard.board, core.keyring, core.reporter),
+        _wire_today(core),
+    )
+
+
+def _wire_today(core: Core) -> TodayParts:
+    # On a connection of its own, so that it neither waits for a search nor holds one up.
+    reader = JournalReader(Connection(core.around.clickhouse_url, READER_SETTINGS, 25))
+    decisions = flow.FlowReader(reader, lambda: core.directory.today().starts_ms, core.clock)
+    beside = core.background, core.clock
+    return TodayParts(
+        Shared(decisions.read, lambda _: flow.LIFE_MS, *beside),
+        Shared(partial(accounts.survey_accounts, core), accounts.life_ms, *beside),
+        Shared(partial(waiting.count_waiting, core), lambda _: waiting.LIFE_MS, *beside),
+        Recent(DRAWN_SECONDS),
     )

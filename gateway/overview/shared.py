@@ -1,0 +1,86 @@
+"""Costly figures, worked out once for all who are looking, and not at all while nobody is."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from gateway.background import Background
+from gateway.clock import Clock
+from gateway.errors import Unavailable
+
+# A source that is slow or frozen holds a page up for this long, and only once.
+PATIENCE_SECONDS = 0.15
+# How long past its time a figure still counts as current, while the next is being read.
+GRACE_MS = 10_000
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Reading(Generic[Value]):
+    last: Value | None
+    # When the read that gave it began.
+    at_ms: int
+    is_current: bool
+    # Why the latest read failed, if it did.
+    failure: str | None = None
+
+    @property
+    def current(self) -> Value | None:
+        return self.last if self.is_current else None
+
+
+class Shared(Generic[Value]):
+    def __init__(
+        self,
+        read: Callable[[], Awaitable[Value]],
+        life_ms: Callable[[Value], int],
+        background: Background,
+        clock: Clock,
+    ) -> None:
+        self._read = read
+        self._life_ms = life_ms
+        self._background = background
+        self._clock = clock
+        self._value: Value | None = None
+        self._at_ms = self._due_ms = 0
+        self._failure: str | None = None
+        self._reading: asyncio.Task[None] | None = None
+
+    async def get(self) -> Reading[Value]:
+        if self._clock.now_ms() >= self._due_ms and (self._reading is None or self._reading.done()):
+            self._reading = self._background.spawn(self._refresh())
+            await asyncio.wait([self._reading], timeout=PATIENCE_SECONDS)
+        is_current = not self._failure and self._clock.now_ms() < self._due_ms + GRACE_MS
+        return Reading(self._value, self._at_ms, is_current, self._failure)
+
+    async def _refresh(self) -> None:
+        started_ms = self._clock.now_ms()
+        try:
+            value = await self._read()
+        except Unavailable as failure:
+            self._failure = f"Pehra cannot read {failure.part}: {failure.detail}."
+        except Exception:
+            self._failure = "Pehra met a fault of its own, which is in its log."
+            raise
+        else:
+            self._value, self._at_ms, self._failure = value, started_ms, None
+            self._due_ms = self._clock.now_ms() + self._life_ms(value)
+
+
+class Recent(Generic[Value]):
+    """The same result for all who ask within a moment of each other."""
+
+    def __init__(self, life_seconds: float) -> None:
+        self._life_seconds = life_seconds
+        self._turn = asyncio.Lock()
+        self._kept: tuple[float, Value] | None = None
+
+    async def get(self, make: Callable[[], Awaitable[Value]]) -> Value:
+        async with self._turn:
+            if self._kept is None or time.monotonic() - self._kept[0] >= self._life_seconds:
+                value = await make()
+                self._kept = time.monotonic(), value
+            return self._kept[1]
