@@ -59,7 +59,7 @@ class Filter:
     decision_ids: Sequence[str] | None = None
     algo_id: str | None = None
     strategy_id: str | None = None
-    # The API key, or the person, that made the request.
+    # The API key, or the person, that asked for a decision.
     key_id: str | None = None
     # Dotted paths into `data`, and their text. This reads bodies, so give `refs` or an ID with it.
     holding: Sequence[tuple[str, str]] = ()

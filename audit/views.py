@@ -6,6 +6,9 @@
 
 TABLE = "pehra_journal"
 
+# A decision's `data` begins with its caller, so the first field of this name is theirs. Nothing is parsed.
+KEY_ID = "simpleJSONExtractString(body, 'key_id')"
+
 _PLACE = "at, writer, seq"
 
 
@@ -17,9 +20,6 @@ def text_at(path: str) -> str:
 def _extract(form: str, path: str) -> str:
     steps = ", ".join(f"'{step}'" for step in path.split("."))
     return f"JSONExtract{form}(body, 'data', {steps})"
-
-
-KEY_ID = text_at("origin.caller.key_id")
 
 
 def _rupees(money: str) -> str:
@@ -41,7 +41,7 @@ SELECT DISTINCT {_PLACE}, decision_id, client_id, order_id, verdict, codes, symb
     {_extract("Int", "input.order.quantity")} AS quantity,
     {_rupees(_extract("Int", "input.order.price"))} AS price,
     {_rupees(_extract("Int", "input.order.value"))} AS value,
-    {KEY_ID} AS key_id,
+    {text_at("origin.caller.key_id")} AS key_id,
     {text_at("origin.address")} AS address,
     {text_at("origin.trace_id")} AS trace_id,
     {text_at("idempotency_key")} AS idempotency_key,
@@ -121,7 +121,7 @@ IS_ACTION = (
 def actions() -> str:
     return f"""
 SELECT DISTINCT {_PLACE}, kind, client_id,
-    {KEY_ID} AS key_id,
+    {text_at("origin.caller.key_id")} AS key_id,
     {text_at("origin.caller.person")} AS person,
     {text_at("origin.caller.role")} AS role,
     {text_at("origin.address")} AS address,

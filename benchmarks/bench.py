@@ -100,7 +100,9 @@ def run(
         print(json.dumps(figures))
         return
     for name, value in figures.items():
-        shown = (
-            ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else value
-        )
-        print(f"{name:<32}{shown if shown != '' else 'none'}")
+        print(line_of(name, value))
+
+
+def line_of(name: str, value: object) -> str:
+    shown = ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else value
+    return f"{name:<32}{shown if shown != '' else 'none'}"

@@ -7,7 +7,7 @@ import json
 import random
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import Any, cast
 import aiohttp
 import sqlalchemy
 
-from benchmarks.bench import Bench, Figures, resident_mb, run
+from benchmarks.bench import Bench, Figures, line_of, resident_mb, run
 from benchmarks.load import Load, Tally, agents_of, percentile_ms
 from benchmarks.past import RARE
 from brokers.http import open_session
@@ -26,11 +26,12 @@ from gateway.drill.calls import Calls, cancel, modify, place
 from gateway.drill.scratch import ScratchGateway
 from gateway.services import stores
 from gateway.services.folder import SOCKETS_RECORD_NAME, DataFolder
+from gateway.wiring.proof import FIRST_PATROL_SECONDS
 
 CLIENTS = 100
 SIZES = (1_000_000, 10_000_000)
 QUICK_SIZE = 30_000
-REPLAYED_MAX = 100_000
+REPLAYED_MAX = 60_000
 PATIENCE_SECONDS = 3_600
 
 _SHARES = (("INFY", 1_500), ("SAIL", 100))
@@ -39,12 +40,15 @@ _FILTERS = {
     "common_client": "client_id=C00001",
     "denials": "verdict=deny&symbol=SHARE1",
     "small_client": "client_id=C01500",
+    "small_key": "key=key-01500",
     "rare_client": f"client_id={RARE}",
     "rare_symbol": f"symbol={RARE}",
     "rare_strategy": f"strategy_id={RARE}",
     "rare_key": f"key={RARE}",
     "absent_code": "code=NO_SUCH_CODE",
 }
+
+Found = AsyncIterator[tuple[str, object]]
 
 
 @dataclass(frozen=True)
@@ -72,42 +76,47 @@ class Auditor:
 
 
 async def measure(records: int | None, bench: Bench, quick: bool) -> Figures:
+    """A full run takes many minutes, so each figure also goes to stderr as soon as it is known."""
     figures: Figures = {}
+    started = time.perf_counter()
     for size in [records] if records else [QUICK_SIZE] if quick else SIZES:
-        found = await _measure_size(bench, size, quick)
-        figures |= {f"{size / 1e6:g}M {name}": value for name, value in found.items()}
+        async for name, value in _measure_size(bench, size, quick):
+            figures[name := f"{size / 1e6:g}M {name}"] = value
+            print(f"{time.perf_counter() - started:4.0f} s  {line_of(name, value)}", file=sys.stderr)
     return figures
 
 
-async def _measure_size(bench: Bench, size: int, quick: bool) -> Figures:
+async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
     gateway = bench.gateway(CLIENTS, f"gateway{size}")
     usual, gateway.settings = gateway.settings, gateway.settings | {"reconcile_seconds": 0.3}
     async with gateway:
-        await _trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 1_000)
-    made, making_seconds = await _timed(_add_past(gateway, size))
-    gateway.settings = usual
+        await _trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 500)
+    made, seconds = await _timed(_add_past(gateway, size))
+    counts = {name: made[name] for name in ("records", "decisions")}
+    yield (
+        "journal",
+        counts | {"bytes_per_decision": made["bytes"] // made["decisions"], "seconds": round(seconds)},
+    )
+    gateway.settings = usual | {"verify_seconds": PATIENCE_SECONDS}
     async with gateway, open_session(PATIENCE_SECONDS) as session:
         auditor = Auditor(session, gateway.facts)
+        load = Load(bench.session, gateway.facts["url"], agents_of(gateway.facts))
         _leave_marks(gateway, made["marks"])
-        _, signing_seconds = await _timed(auditor.ask("POST", "/v1/audit/checkpoints"))
-        return {
-            "journal": {
-                "records": made["records"],
-                "decisions": made["decisions"],
-                "bytes_per_decision": made["bytes"] // made["decisions"],
-                "made_seconds": round(making_seconds),
-                "signed_seconds": round(signing_seconds),
-            },
-            "verification": await _verification(auditor),
-            **await _lookups(auditor, made["samples"][:: 8 if quick else 2]),
-            "summary_seconds": await _summaries(auditor),
-            "replay": await _replay(auditor, made),
-            **await _orders_beside(
-                auditor,
-                Load(bench.session, gateway.facts["url"], agents_of(gateway.facts)),
-                3 if quick else 15,
-            ),
-        }
+        last_week = f"from={_day_of(made['marks'][-7])}"
+        for phase in (
+            _signing(auditor, 0 if quick else FIRST_PATROL_SECONDS + 1),
+            _lookups(auditor, made["samples"][:: 8 if quick else 4]),
+            _replay(auditor, made),
+            _orders_beside(auditor, load, last_week, 3 if quick else 10),
+            _verification(auditor),
+            _summaries(auditor, last_week),
+        ):
+            try:
+                async for figure in phase:
+                    yield figure
+            except (RuntimeError, aiohttp.ClientError) as error:
+                # The journal took minutes to make, and the other figures can still be had.
+                yield f"FAILED{cast(Any, phase).__name__}", str(error)
 
 
 async def _trade_a_little(calls: Calls, orders: int) -> None:
@@ -146,22 +155,27 @@ def _leave_marks(gateway: ScratchGateway, marks: list[dict[str, Any]]) -> None:
     engine.dispose()
 
 
-async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Figures:
+async def _signing(auditor: Auditor, patrol_seconds: float) -> Found:
+    """Also waits out the gateway's own first verification, which would slow what is measured next."""
+    patrol_starts = asyncio.create_task(asyncio.sleep(patrol_seconds))
+    yield "signing_seconds", round((await _timed(auditor.ask("POST", "/v1/audit/checkpoints")))[1])
+    await patrol_starts
+    await auditor.ask("POST", "/v1/audit/verify?from=today")
+
+
+async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Found:
     """Each `why` is of another order. A page's first time is its `max`, since ClickHouse then remembers."""
-    figures: Figures = {}
+    await auditor.ask("GET", f"/v1/why/{samples.pop()['order_id']}")
     for kind in samples[0]:
-        figures[f"why_ms_{kind.removesuffix('_id')}"] = await auditor.took_ms(
-            f"/v1/why/{each[kind]}" for each in samples
-        )
+        paths = (f"/v1/why/{each[kind]}" for each in samples)
+        yield f"why_ms_{kind.removesuffix('_id')}", await auditor.took_ms(paths)
     for name, query in _FILTERS.items():
-        figures[f"page_ms_{name}"] = await auditor.took_ms([f"/v1/decisions?{query}"] * 5)
-    figures["page_ms_number"] = await auditor.took_ms(
-        f"/v1/decisions?exchange_order_id={each['exchange_order_id']}" for each in samples[:10]
-    )
-    return figures
+        yield f"page_ms_{name}", await auditor.took_ms([f"/v1/decisions?{query}"] * 5)
+    paths = (f"/v1/decisions?exchange_order_id={each['exchange_order_id']}" for each in samples[:10])
+    yield "page_ms_number", await auditor.took_ms(paths)
 
 
-async def _verification(auditor: Auditor) -> Figures:
+async def _verification(auditor: Auditor) -> Found:
     pid = auditor.facts["pids"]["gateway"]
     memory_mb = [resident_mb(pid)]
     checking = asyncio.create_task(_timed(auditor.ask("POST", "/v1/audit/verify")))
@@ -170,64 +184,56 @@ async def _verification(auditor: Auditor) -> Figures:
     found, seconds = checking.result()
     if not found["ok"]:
         raise RuntimeError(found["summary"])
-    return {
-        "per_second": round(found["records"] / seconds),
-        "mb_before": memory_mb[0],
-        "mb_peak": max(memory_mb),
-    }
+    speed = round(found["records"] / seconds)
+    yield "verification", {"per_second": speed, "mb_before": memory_mb[0], "mb_peak": max(memory_mb)}
 
 
-async def _summaries(auditor: Auditor) -> Figures:
-    """Over the whole journal."""
-    return {
-        name: round((await _timed(auditor.ask("GET", f"/v1/summaries/{name}")))[1], 2)
-        for name in ("denials", "busiest-second", "order-to-trade", "turnover")
-    }
+async def _summaries(auditor: Auditor, period: str) -> Found:
+    for name in ("denials", "busiest-second", "order-to-trade", "turnover"):
+        _, seconds = await _timed(auditor.ask("GET", f"/v1/summaries/{name}?{period}"))
+        yield f"week_seconds_{name}", round(seconds, 2)
 
 
-async def _replay(auditor: Auditor, made: dict[str, Any]) -> Figures:
+async def _replay(auditor: Auditor, made: dict[str, Any]) -> Found:
     days = max(1, len(made["marks"]) * REPLAYED_MAX // made["decisions"])
-    until = time.strftime("%Y-%m-%d", time.gmtime(made["marks"][:days][-1]["at_us"] // 1_000_000))
-    found, seconds = await _timed(auditor.ask("POST", "/v1/policy/replays", {"to": until}))
-    return {
-        "per_second": round(found["replayed"] / seconds),
-        "replayed": found["replayed"],
-        "changed": found["changed"],
-    }
+    asked = {"to": _day_of(made["marks"][:days][-1])}
+    found, seconds = await _timed(auditor.ask("POST", "/v1/policy/replays", asked))
+    counts = {name: found[name] for name in ("replayed", "changed", "failed")}
+    yield "replay", {"per_second": round(found["replayed"] / seconds), **counts}
 
 
-async def _orders_beside(auditor: Auditor, load: Load, seconds: float) -> Figures:
+async def _orders_beside(auditor: Auditor, load: Load, period: str, seconds: float) -> Found:
     """One order at a time, at most 100 a second."""
     await load.warm_up()
     heavy: dict[str, Callable[[], Awaitable[None]]] = {
         "alone": lambda: asyncio.sleep(1),
-        "by_search": partial(auditor.download, "/v1/summaries/busiest-second"),
         "by_export": partial(auditor.download, "/v1/exports/decisions"),
+        "by_search": partial(auditor.download, f"/v1/summaries/busiest-second?{period}"),
     }
-    tallies = {name: await _beside(work, load, seconds) for name, work in heavy.items()}
-    alone_ms = percentile_ms(tallies["alone"].latencies, 50)
-    return {
-        f"order_ms_{name}": {
-            "p50": percentile_ms(tally.latencies, 50),
-            "p99": percentile_ms(tally.latencies, 99),
-            "p50_over_alone": round(percentile_ms(tally.latencies, 50) / alone_ms, 2),
-            "denied": dict(tally.refusals) or 0,
-        }
-        for name, tally in tallies.items()
-    }
+    alone_ms = 0.0
+    for name, work in heavy.items():
+        tally = await _beside(work, load, seconds)
+        median, slowest = (percentile_ms(tally.latencies, rank) for rank in (50, 99))
+        alone_ms = alone_ms or median
+        times = {"p50": median, "p99": slowest, "p50_over_alone": round(median / alone_ms, 2)}
+        yield f"order_ms_{name}", times | {"denied": dict(tally.refusals) or 0}
 
 
 async def _beside(work: Callable[[], Awaitable[None]], load: Load, seconds: float) -> Tally:
-    """Work that is cut off would go on in the gateway, so a summary is left to end."""
+    """A summary that is cut off would go on in the gateway, so work gets a little time to end."""
     sending = asyncio.create_task(load.run_for(seconds, 1, 0.01))
     while not sending.done():
         working = asyncio.ensure_future(work())
         await asyncio.wait([working, sending], return_when=asyncio.FIRST_COMPLETED)
-        if not (await asyncio.wait([working], timeout=8 * seconds))[0]:
+        if not (await asyncio.wait([working], timeout=seconds / 3))[0]:
             working.cancel()
         else:
             working.result()
     return sending.result()
+
+
+def _day_of(mark: dict[str, Any]) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(mark["at_us"] // 1_000_000))
 
 
 async def _timed(work: Awaitable[Any]) -> tuple[Any, float]:

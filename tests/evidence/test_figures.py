@@ -9,7 +9,7 @@ import pytest
 from clickhouse_connect.driver.exceptions import DatabaseError
 
 from audit import store
-from audit.query import Filter, JournalReader
+from audit.query import Filter, JournalReader, where
 from audit.record import Chain, Entry
 from audit.store import READER_SETTINGS, TABLE, Connection
 from audit.views import VIEWS
@@ -184,6 +184,26 @@ async def test_a_key_is_of_either_kind_and_its_pages_have_no_gap_or_repeat(rig, 
     assert await found(rig, size, key="k") == list("643210")
     assert await found(rig, size, key_id="k") == list("6321")
     assert await found(rig, size, idempotency_key="k") == list("640")
+
+
+async def test_a_key_that_a_request_only_mentions_is_not_its_key(rig):
+    posing = decision("posing", api_key="नाम@x", key='"key_id":"k"')
+    posing.data["sir"] = {"key_id": "k"}
+    await stored(rig, posing)
+
+    assert (await found(rig, key_id="k"), await found(rig, key_id="नाम@x")) == ([], ["posing"])
+
+
+async def test_a_merge_gives_small_inserts_the_indexes_that_searches_use(rig):
+    await stored(rig, decision("a", api_key="k"))
+    rig.clickhouse.command(f"OPTIMIZE TABLE {TABLE} FINAL")
+
+    for part in ("client_id", "symbol", "algo_id", "strategy_id", "key_id", "code", "order_id", "ref"):
+        condition, parameters = where(Filter(None, **{part: "absent"}))
+        plan = rig.clickhouse.raw_query(
+            f"EXPLAIN indexes = 1 SELECT body FROM {TABLE} WHERE {condition}", parameters
+        )
+        assert b"Granules: 0/1" in plan, part
 
 
 async def test_a_table_of_the_first_release_is_upgraded_in_place(rig):
