@@ -108,8 +108,9 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
             _lookups(auditor, made["samples"][:: 8 if quick else 4]),
             _replay(auditor, made),
             _orders_beside(auditor, load, last_week, 3 if quick else 10),
-            _verification(auditor),
             _summaries(auditor, last_week),
+            _verification(auditor, "verification_of_week", last_week),
+            _verification(auditor, "verification", ""),
         ):
             try:
                 async for figure in phase:
@@ -175,23 +176,23 @@ async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Found:
     yield "page_ms_number", await auditor.took_ms(paths)
 
 
-async def _verification(auditor: Auditor) -> Found:
+async def _verification(auditor: Auditor, name: str, period: str) -> Found:
     pid = auditor.facts["pids"]["gateway"]
     memory_mb = [resident_mb(pid)]
-    checking = asyncio.create_task(_timed(auditor.ask("POST", "/v1/audit/verify")))
+    checking = asyncio.create_task(_timed(auditor.ask("POST", f"/v1/audit/verify?{period}")))
     while not (await asyncio.wait([checking], timeout=0.5))[0]:
         memory_mb.append(resident_mb(pid))
     found, seconds = checking.result()
     if not found["ok"]:
         raise RuntimeError(found["summary"])
     speed = round(found["records"] / seconds)
-    yield "verification", {"per_second": speed, "mb_before": memory_mb[0], "mb_peak": max(memory_mb)}
+    yield name, {"per_second": speed, "mb_before": memory_mb[0], "mb_peak": max(memory_mb)}
 
 
 async def _summaries(auditor: Auditor, period: str) -> Found:
     for name in ("denials", "busiest-second", "order-to-trade", "turnover"):
         _, seconds = await _timed(auditor.ask("GET", f"/v1/summaries/{name}?{period}"))
-        yield f"week_seconds_{name}", round(seconds, 2)
+        yield f"week_s_{name}", round(seconds, 2)
 
 
 async def _replay(auditor: Auditor, made: dict[str, Any]) -> Found:

@@ -61,7 +61,7 @@ def case(
     reason: Reason = "",
     unsealed: Annotated[
         bool,
-        typer.Option("--unsealed", help="For a regulator: also give the records with firm-wide figures."),
+        typer.Option("--unsealed", help="For a regulator: seal nothing, and withhold nothing."),
     ] = False,
     data_dir: DataDir = None,
     as_json: AsJson = False,

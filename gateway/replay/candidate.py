@@ -47,14 +47,18 @@ class LayerChange(Closed):
             for names in (_UPWARDS[:rank], (self.layer,), _UPWARDS[rank + 1 :])
         )
         edited = (own[0] if own else Limits()).model_copy(update={n: getattr(self.limits, n) for n in named})
-        after = layered([*below, edited, *above])
+        after, unshadowed = layered([*below, edited, *above]), layered([*below, edited])
         reached = {name for name in named if all(getattr(layer, name) is None for layer in above)}
         freed = frozenset(directory.limits_of(client_id).restricted or ()) - set(after.restricted or ())
         return Override(
             {name: getattr(after, name) for name in reached - OUTSIDE_POLICY},
+            {
+                name: (getattr(after, name), getattr(unshadowed, name))
+                for name in named - reached - OUTSIDE_POLICY
+            },
             frozenset(after.restricted or () if "restricted" in named else ()),
             freed,
-            "daily_loss" in reached,
+            "daily_loss" in named,
         )
 
 

@@ -128,6 +128,24 @@ def _difference(
 def _what_if(decision: _Decision, judge: _Judge, override: Override) -> Example | None:
     facts = msgspec.json.decode(decision.data.input, type=dict[str, Any])
     is_assumed_permitted = override.apply(facts)
+    found = _judged(decision, judge, override, facts, is_assumed_permitted)
+    if doubtful := override.in_doubt(facts):
+        other = facts | {"limits": facts["limits"] | doubtful}
+        if _ending(_judged(decision, judge, override, other, is_assumed_permitted)) != _ending(found):
+            return Example(
+                "unjudged", missing_facts=[f"the layer that set {name}" for name in sorted(doubtful)]
+            )
+    return found
+
+
+def _ending(found: Example | None) -> str:
+    """The new verdict, or that there is none. Empty if the recorded one stands."""
+    return "" if found is None or found.finding == "reasons_changed" else found.now or found.finding
+
+
+def _judged(
+    decision: _Decision, judge: _Judge, override: Override, facts: dict[str, Any], is_assumed_permitted: bool
+) -> Example | None:
     verdict = judge.decide(msgspec.json.encode(facts))
     codes = [reason.code for reason in verdict.reasons]
     is_other_pack = judge.revision != decision.data.policy_revision

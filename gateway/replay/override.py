@@ -9,10 +9,17 @@ class Override(Struct, frozen=True):
     """What a change would mean for one client."""
 
     values: dict[str, Any] = {}
+    # Limits that a higher layer sets today: its value, and the one that would apply without it.
+    overruled: dict[str, tuple[Any, Any]] = {}
     # Python applies the rest, so no input holds them.
     restricted: frozenset[str] = frozenset()
     freed: frozenset[str] = frozenset()
     changes_daily_loss: bool = False
+
+    def in_doubt(self, facts: dict[str, Any]) -> dict[str, Any]:
+        """Changed values that may have applied after all, since the record shows other layers than today's."""
+        recorded = facts["limits"]
+        return {name: below for name, (today, below) in self.overruled.items() if recorded.get(name) != today}
 
     def apply(self, facts: dict[str, Any]) -> bool:
         """True if it took the instrument to be permitted, which the record cannot confirm."""

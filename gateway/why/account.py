@@ -39,7 +39,7 @@ _UNSENT = {
 def explain(chain: Chain, guides: Mapping[str, Guide], sees_firm: bool) -> dict[str, Any]:
     # That compliance has looked at an order is not for its client to learn here.
     records = [each for each in chain.records if sees_firm or each.kind != CASE_FILE_TAKEN]
-    narrator = Narrator(guides, sees_firm=sees_firm)
+    narrator = Narrator(guides, chain.given_whole, sees_firm=sees_firm)
     steps = [(record, narrator.step(record)) for record in records]
     order = chain.order()
     state, headline = _of_order(order) if order else _of_request(chain)

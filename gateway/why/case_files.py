@@ -10,17 +10,18 @@ from msgspec.structs import replace
 
 from audit.query import Filter
 from gateway.clock import Clock
+from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
 from gateway.ids import new_id
 from gateway.journal.access import needing_journal
-from gateway.journal.records import Origin, staff_entry
+from gateway.journal.records import DECISION, Origin, staff_entry
 from gateway.offload import offload
 from gateway.refusals import CONFLICT, Refused
 from gateway.why.chain import Chain, Record, read_record
 from gateway.why.explainer import Explainer
 from gateway.why.finder import CASE_FILE_TAKEN, Search
 from gateway.why.page import render_page
-from gateway.why.privacy import tells_of_others
+from gateway.why.privacy import is_in_crowd, tells_of_others
 
 Prove = Callable[[list[bytes]], Awaitable[dict[str, Any]]]
 
@@ -28,6 +29,7 @@ Prove = Callable[[list[bytes]], Awaitable[dict[str, Any]]]
 @dataclass(frozen=True)
 class CaseFiles:
     explainer: Explainer
+    directory: Directory
     clock: Clock
 
     async def find(self, origin: Origin, wanted: str, client_id: str | None, day: date | None) -> Chain:
@@ -43,16 +45,23 @@ class CaseFiles:
         self, origin: Origin, chain: Chain, reason: str, prove: Prove, *, unsealed: bool
     ) -> dict[str, Any]:
         """A record can be proved only whole. One that tells of other accounts is sealed: named by its digest alone."""
-        sealed = [] if unsealed else [each for each in chain.records if tells_of_others(each)]
+        sealed = [] if unsealed else await self._to_seal(chain)
         given = [each for each in chain.records if each not in sealed]
         if sealed:
             # The page is made from these too, so a checkpoint must vouch for them although their proof is kept back.
             await prove([each.body for each in sealed])
         receipt = await self._record(origin, chain, reason, sealed, unsealed=unsealed)
         proof = await prove([*(each.body for each in given), receipt.body])
-        answer = await self.explainer.tell(chain, sees_firm=unsealed)
+        whole = frozenset(each.decision_id for each in given if each.kind == DECISION)
+        answer = await self.explainer.tell(replace(chain, given_whole=whole), sees_firm=unsealed)
         html = await offload(render_page, answer, proof, receipt, [*chain.records, receipt])
         return {"case_id": receipt.data["case_id"], "sealed": len(sealed), "html": html, "proof": proof}
+
+    async def _to_seal(self, chain: Chain) -> list[Record]:
+        own = [chain.client_id, *self.directory.siblings.get(chain.client_id, ())]
+        with needing_journal():
+            crowded = await is_in_crowd(self.explainer.finder.reader, own, chain.records[0].at)
+        return [each for each in chain.records if tells_of_others(each, is_in_crowd=crowded)]
 
     async def _record(
         self, origin: Origin, chain: Chain, reason: str, sealed: list[Record], *, unsealed: bool

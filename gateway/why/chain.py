@@ -41,6 +41,8 @@ class Chain(Struct):
     # The decision that the question named, if it named just one.
     asked_about: str = ""
     notes: list[str] = []
+    # The decisions that the reader is handed in a proof, so that nothing of them is withheld.
+    given_whole: frozenset[str] = frozenset()
 
     @property
     def decisions(self) -> list[Record]:

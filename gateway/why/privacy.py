@@ -1,7 +1,10 @@
 """What one client's records hold about other accounts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
 
+from audit.query import Filter, JournalReader, where
+from audit.store import TABLE
 from brokers.money import RUPEE
 from gateway.journal.records import (
     APPROVAL_EXPIRED,
@@ -15,6 +18,8 @@ from gateway.journal.records import (
 from gateway.why.chain import Record
 
 WITHHELD = "Withheld, as it may concern other accounts."
+CROWD = 3
+CROWD_SPAN = timedelta(days=30)
 
 # The firm's totals and caps, and the best opposite order among all the accounts of one PAN.
 _SHARED_FACTS = ("firm.", "limits.firm_", "self_trade.")
@@ -37,11 +42,23 @@ def is_about_one_order(record: Record) -> bool:
     return record.kind in _ABOUT_ONE_ORDER
 
 
-def tells_of_others(record: Record) -> bool:
-    """Whether its body, which a proof must give whole, would."""
-    facts = record.facts
-    if not is_about_one_order(record) or (facts.get("self_trade") or {}).get("opposite_price") is not None:
+def tells_of_others(record: Record, *, is_in_crowd: bool) -> bool:
+    """Whether its body, which a proof must give whole, would. An account with the same PAN is the same person's."""
+    if not is_about_one_order(record):
         return True
-    firm, own = facts.get("firm") or {}, facts.get("book") or {}
+    firm, own = record.facts.get("firm") or {}, record.facts.get("book") or {}
     # Other shares are summed in whole rupees.
-    return any(own.get(name) is None or abs(total - own[name]) >= RUPEE for name, total in firm.items())
+    shares = (own.get(name) is None or abs(total - own[name]) >= RUPEE for name, total in firm.items())
+    return not is_in_crowd and any(shares)
+
+
+async def is_in_crowd(reader: JournalReader, own_accounts: Collection[str], at: datetime) -> bool:
+    """Whether so many other clients were trading that a firm-wide total points to none of them."""
+    allowed, parameters = where(Filter([DECISION], verdict="allow", since=at - CROWD_SPAN, before=at))
+    others = await reader.select(
+        ["client_id"],
+        f"SELECT DISTINCT client_id FROM {TABLE} WHERE {allowed} "  # noqa: S608
+        f"AND NOT has({{own:Array(String)}}, client_id) LIMIT {CROWD}",
+        parameters | {"own": list(own_accounts)},
+    )
+    return len(others) == CROWD

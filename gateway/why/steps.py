@@ -56,8 +56,9 @@ class Step(Struct, omit_defaults=True):
 class Narrator:
     """Takes a chain's records in order."""
 
-    def __init__(self, guides: Mapping[str, Guide], *, sees_firm: bool) -> None:
+    def __init__(self, guides: Mapping[str, Guide], given_whole: frozenset[str], *, sees_firm: bool) -> None:
         self._guides = guides
+        self._given_whole = given_whole
         self._sees_firm = sees_firm
         self._row: dict[str, Any] | None = None
 
@@ -96,7 +97,7 @@ class Narrator:
         )
 
     def _decision_view(self, record: Record) -> dict[str, Any]:
-        data, sees_firm = record.data, self._sees_firm
+        data, sees_firm = record.data, self._sees_firm or record.decision_id in self._given_whole
         guide = self._guides.get(data.get("policy_revision", ""))
         facts = {
             path: words.fact(path, value)

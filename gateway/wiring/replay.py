@@ -35,4 +35,4 @@ async def wire_replay(core: Core) -> ReplayParts:
     core.background.every(STEP_SECONDS, shadows.follow)
     # Someone is waiting for this one, so it does not queue behind a replay or a search.
     explainer = Explainer(Finder(JournalReader(own_connection()), core.clock), shelf, core.journal)
-    return ReplayParts(replayer, shadows, explainer, CaseFiles(explainer, core.clock))
+    return ReplayParts(replayer, shadows, explainer, CaseFiles(explainer, core.directory, core.clock))

@@ -94,6 +94,17 @@ async def test_a_change_for_the_firm_spares_a_client_with_its_own_value(desk):
     assert flips(for_client) == {("DEMO1", "allow", "deny", "ORDER_VALUE_EXCEEDED")}
 
 
+async def test_a_clients_value_that_came_later_does_not_hide_a_flip(desk):
+    desk.change("limits", "set", "--client", "DEMO2", "order_value=4lakh", "--for", "1h")
+    try:
+        report = replay(desk, *THEN, "--set", "order_value=1000")
+    finally:
+        desk.change("limits", "end", "order_value", "--client", "DEMO2")
+
+    assert report["missing_facts"] == {"the layer that set order_value": report["unjudged"]}
+    assert ("DEMO2", "unjudged") in {(each["client_id"], each["finding"]) for each in report["examples"]}
+
+
 async def test_removing_a_clients_limit_lets_through_what_only_that_limit_denied(desk):
     report = replay(desk, *THEN, "--set", "order_value=", "--client", "DEMO1")
 
@@ -147,7 +158,7 @@ async def test_a_candidate_that_never_ends_is_cut_short(desk):
 @pytest.mark.parametrize(
     ("asked", "named"),
     [
-        ({"from": "yesterday"}, "from"),
+        ({"from": "04/01/2027"}, "from"),
         ({"to": 5}, "to"),
         ({"from": "2027-01-05", "to": "2027-01-04"}, "after"),
         ({"revision": "0" * 64}, "no sources"),

@@ -12,6 +12,7 @@ import pytest
 from gateway.drill.calls import cancel, modify, place
 from gateway.ids import new_id
 from gateway.why.finder import DENIALS_MAX
+from gateway.why.privacy import CROWD
 from tests.account import eventually
 from tests.rules.desk import fill, settled
 
@@ -47,6 +48,52 @@ async def kill(calls, **asked):
 
 def results(step):
     return {each["name"]: each for each in step["decision"]["controls"]}
+
+
+def take_case(desk, wanted, *options):
+    out = desk.folder / f"{new_id()}.html"
+    desk.pehra("case", wanted, "--out", out, *options, who="compliance")
+    return out.read_text(encoding="utf-8"), out.with_suffix(".proof.json")
+
+
+def verify(desk, proof_file):
+    key = desk.pehra("audit", "public-key", who="compliance").strip()
+    return desk.run("audit", "verify", proof_file, "--public-key", key).exit_code
+
+
+async def firm_total(desk, answer):
+    """As recorded, and as worded."""
+    decision = answer["steps"][0]["decision"]
+    recorded = (await desk.get(f"/v1/decisions/{decision['decision_id']}"))["input"]["firm"]["security_after"]
+    return [str(recorded), decision["facts"]["firm.security_after"]]
+
+
+def bodies_in(proof_file):
+    return [each["body"] for each in json.loads(proof_file.read_text())["records"]]
+
+
+# It counts who has traded on this gateway, so it comes first.
+async def test_a_decision_is_sealed_only_while_a_firm_total_could_point_to_someone(calls, new_account, desk):
+    owner, sibling, *others = (new_account() for _ in range(2 + CROWD))
+    for account in (owner, sibling):
+        desk.change("limits", "assign", account.id, "--pan", "ZYXWV9876A")
+    for account in (sibling, *others[:-1]):
+        await resting(account, quantity=37)
+    among_few = await told(calls, (await resting(owner))["order_id"])
+    await resting(others[-1], quantity=41)
+    in_crowd = await told(calls, (await resting(owner, quantity=11))["order_id"])
+
+    few_html, few_proof = take_case(desk, among_few["order_id"])
+    _, unsealed_proof = take_case(desk, among_few["order_id"], "--unsealed")
+    crowd_html, crowd_proof = take_case(desk, in_crowd["order_id"])
+
+    [seal] = json.loads(bodies_in(few_proof)[-1])["data"]["sealed"]
+    assert seal["sha256"] == hashlib.sha256(bodies_in(unsealed_proof)[0].encode()).hexdigest()
+    assert [each for each in await firm_total(desk, among_few) if each in few_html] == []
+    assert [each for each in await firm_total(desk, in_crowd) if each not in crowd_html] == []
+    assert json.loads(bodies_in(crowd_proof)[0])["verdict"] == "allow"
+    assert not any(re.search(rf"{each.id}\b|{each.agent}\b", few_html + crowd_html) for each in others)
+    assert [verify(desk, each) for each in (few_proof, unsealed_proof, crowd_proof)] == [0, 0, 0]
 
 
 async def test_every_id_of_an_order_gives_its_whole_chain(calls, account, desk):
@@ -217,20 +264,7 @@ class Page(HTMLParser):
         self.inside.setdefault(self.lasttag, data)
 
 
-def take_case(desk, wanted, *options):
-    out = desk.folder / f"{new_id()}.html"
-    desk.pehra("case", wanted, "--out", out, *options, who="compliance")
-    return out.read_text(encoding="utf-8"), out.with_suffix(".proof.json")
-
-
-def verify(desk, proof_file):
-    key = desk.pehra("audit", "public-key", who="compliance").strip()
-    return desk.run("audit", "verify", proof_file, "--public-key", key).exit_code
-
-
-async def test_nothing_for_a_client_holds_a_siblings_price_a_firm_total_or_a_kills_reason(
-    calls, new_account, desk
-):
+async def test_a_client_is_told_no_siblings_price_firm_total_or_kills_reason(calls, new_account, desk):
     owner, sibling = new_account(), new_account()
     for account in (owner, sibling):
         desk.change("limits", "assign", account.id, "--pan", "ABCDE1234F")
@@ -242,26 +276,19 @@ async def test_nothing_for_a_client_holds_a_siblings_price_a_firm_total_or_a_kil
     await calls.call("risk", "DELETE", f"/v1/kill-switches/{kill_id}?reason=Over")
 
     html, proof_file = take_case(desk, order_id)
-    whole_html, whole_proof = take_case(desk, order_id, "--unsealed")
+    whole_html, _ = take_case(desk, order_id, "--unsealed")
     for_agent = json.dumps((await why(calls, order_id, who=owner.agent)).body)
 
-    decision_id = for_staff["steps"][0]["details"]["Decision ID"]
-    total = (await desk.get(f"/v1/decisions/{decision_id}"))["input"]["firm"]["security_after"]
-    worded = for_staff["steps"][0]["decision"]["facts"]["firm.security_after"]
-    secrets = [sibling.id, "In concert", "3,041.70", "3041.70", "30417000", str(total), worded]
+    notes = [sibling.id, "In concert"]
+    figures = ["3,041.70", "3041.70", "30417000", *await firm_total(desk, for_staff)]
     assert crossing.codes == ["SELF_TRADE"]
-    assert [each for each in secrets if each not in whole_html] == []
+    assert [each for each in notes + figures if each not in whole_html] == []
+    assert [each for each in notes + figures if each in for_agent] == []
     for shown in (html, proof_file.read_text(), for_agent):
-        assert [each for each in secrets if each in shown] == []
+        assert [each for each in notes if each in shown] == []
         assert "kill" in shown
     assert "case_file_taken" not in for_agent
-    assert (verify(desk, proof_file), verify(desk, whole_proof)) == (0, 0)
-    bodies, whole = (
-        [each["body"] for each in json.loads(file.read_text())["records"]]
-        for file in (proof_file, whole_proof)
-    )
-    sealed = {each["sha256"] for each in json.loads(bodies[-1])["data"]["sealed"]}
-    assert sealed == {hashlib.sha256(body.encode()).hexdigest() for body in whole[:-1] if body not in bodies}
+    assert verify(desk, proof_file) == 0
 
 
 async def test_a_case_file_is_one_inert_page_with_its_proof_and_is_journalled(calls, account, desk):
