@@ -66,5 +66,10 @@ def copies_text(matched: int, checkpoints: int) -> str:
     return f"Copies confirm {matched:,} of its {checkpoints:,} checkpoints."
 
 
+def period_text(since: datetime | None, before: datetime | None) -> str:
+    ends = (f"{word} {time_text(at)}" for word, at in (("from", since), ("up to", before)) if at)
+    return f"This check was of the period {' '.join(ends)}."
+
+
 def time_text(at: datetime) -> str:
     return at.isoformat(timespec="seconds")

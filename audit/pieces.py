@@ -9,6 +9,7 @@ import msgspec
 
 from audit.checkpoint import SPAN_RECORDS_MAX, Span, SpanCheck
 from audit.instants import to_us
+from audit.losses import Losses, Run
 from audit.survey import COPIED_LISTS, COPIED_TEXTS, KEY_DIFFERS, Census, Extent, Row, rows_in, seq_of
 from audit.verify import bad_record
 
@@ -45,10 +46,12 @@ class Piece(NamedTuple):
         lines = found.get(self.span.writer, [])
         return lines[bisect_left(lines, self.first, key=seq_of) : bisect_right(lines, self.last, key=seq_of)]
 
-    def is_lost(self, lines: list[bytes], lost_before: datetime) -> bool:
-        """Not whole, and from before a loss that staff accepted."""
-        span = self.span
-        return span.earliest < lost_before and (not span.root or len(set(map(seq_of, lines))) < self.size)
+    def is_lost(self, lines: list[bytes], losses: Losses) -> bool:
+        """It lacks just the records that it lacked when staff accepted a loss, or was never seen whole."""
+        if not self.span.root:
+            return self.span.earliest < losses.accepted_at
+        gone = losses.gone(Run(self.span.writer, self.first, self.last))
+        return bool(gone) and gone == set(range(self.first, self.last + 1)) - set(map(seq_of, lines))
 
 
 class Tally(msgspec.Struct):
@@ -72,10 +75,10 @@ def extents_of(pieces: list[Piece], census: Census) -> list[Extent]:
     return [census.widen(extent) for extent in extents.values()]
 
 
-def check_pieces(pieces: list[Piece], found: Lines, lost_before: datetime, tally: Tally) -> Tally:
+def check_pieces(pieces: list[Piece], found: Lines, losses: Losses, tally: Tally) -> Tally:
     for piece in pieces:
         lines = piece.lines_in(found)
-        if piece.is_lost(lines, lost_before):
+        if piece.is_lost(lines, losses):
             tally.lost += piece.size
             continue
         if piece.first == piece.span.first or not tally.check:

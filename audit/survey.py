@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from audit.instants import from_us, instant, to_us
+from audit.losses import Run
 from audit.query import JournalReader
 from audit.record import Mark
 from audit.store import READER_SETTINGS, TABLE, Connection, JournalDown
@@ -50,6 +51,13 @@ _EXPORTED = (
     """concat(toString(seq), ' {"hash":"', encodeURLComponent(hash), '","record":', """
     r"""replaceAll(replaceAll(body, '\n', '\t'), '\r', '\t'), '}')"""
 )
+
+_RUNS = f"""
+SELECT concat(hex(writer), ' ', toString(run[1]), ' ', toString(run[-1])) AS line FROM (
+    SELECT writer, arraySort(bitmapToArray(groupBitmapState(seq))) AS numbers
+    FROM {TABLE} GROUP BY writer, intDiv(seq, {BLOCK_RECORDS})
+) ARRAY JOIN arraySplit((number, step) -> step != 1, numbers, arrayDifference(numbers)) AS run
+"""  # noqa: S608
 
 
 class Extent(NamedTuple):
@@ -121,10 +129,12 @@ class Survey:
             f"FROM {TABLE} WHERE {' AND '.join(conditions) or 1} GROUP BY writer, intDiv(seq, {BLOCK_RECORDS})",
             given,
         )
-        fields = (line.decode().split(" ") for line in lines)
-        return Census(
-            [Extent(bytes.fromhex(name).decode(errors="replace"), *map(int, rest)) for name, *rest in fields]
-        )
+        return Census([Extent(writer, *numbers) for writer, numbers in map(_writer_and_numbers, lines)])
+
+    async def runs(self) -> list[Run]:
+        """The numbers that are present. A long run comes in parts."""
+        lines = await self._lines(_RUNS)
+        return [Run(writer, *numbers) for writer, numbers in map(_writer_and_numbers, lines)]
 
     async def digests(self, wanted: Extent, *, compare_columns: bool = False) -> list[bytes]:
         """Lines for `rows_in`."""
@@ -169,6 +179,11 @@ class Survey:
             if await JournalReader(self._connection).has_table():
                 raise
             return []
+
+
+def _writer_and_numbers(line: bytes) -> tuple[str, list[int]]:
+    name, *numbers = line.decode().split(" ")
+    return bytes.fromhex(name).decode(errors="replace"), list(map(int, numbers))
 
 
 def rows_in(lines: list[bytes]) -> Iterator[Row]:

@@ -1,32 +1,20 @@
 """Checkpoints, the export, and verification of the live journal."""
 
-from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, Field
 
-from gateway.api.access import Admin, Anyone, Auditor, ClosedQuery, Parts, Staff, StatedReason
-from gateway.api.moments import end_of, start_of
+from gateway.api.access import Admin, Anyone, Auditor, Parts, Staff, StatedReason
+from gateway.api.filters import PeriodQuery
 from gateway.proof.status import status_of
 from gateway.sir.types import Closed
 
 router = APIRouter(tags=["proof"], prefix="/v1/audit")
 
 _LINES = "application/jsonl"
-
-
-class PeriodQuery(ClosedQuery):
-    since: Annotated[Annotated[datetime, BeforeValidator(start_of)] | None, Field(alias="from")] = None
-    before: Annotated[Annotated[datetime, BeforeValidator(end_of)] | None, Field(alias="to")] = None
-
-    @model_validator(mode="after")
-    def _runs_forwards(self) -> Self:
-        if self.since and self.before and self.before <= self.since:
-            raise ValueError("`to` is before `from`")
-        return self
 
 
 class Rotation(Closed):
@@ -75,5 +63,5 @@ async def verify_journal(
     response_class=StreamingResponse,
     responses={200: {"content": {_LINES: {}}}},
 )
-async def export_journal(_: Auditor, gateway: Parts) -> StreamingResponse:
-    return StreamingResponse(await gateway.proof.exporter.export(), media_type=_LINES)
+async def export_journal(origin: Auditor, gateway: Parts) -> StreamingResponse:
+    return StreamingResponse(await gateway.proof.exporter.export(origin), media_type=_LINES)

@@ -19,6 +19,7 @@ from gateway.journal.records import KILL_ENGAGED, Origin, staff_entry
 from gateway.journal.watch import WRITER_STARTED
 from gateway.keys.tables import key_logins, login_codes
 from gateway.pipeline.proposal import THE_GATEWAY
+from gateway.proof import shelf
 from gateway.staff.tables import invitations, sessions
 from killswitch.switch import Kill
 
@@ -38,6 +39,7 @@ class Freeze:
             kept_broker_logins=keep_broker_logins or manifest.demo,
         )
         self.now_ms = to_ms(now)
+        self._heads = manifest.heads
         reason, origin = self.restore.warning, Origin(THE_GATEWAY, "", self.restore.id)
         self._kill = Kill(self.restore.kill_id, "global", "", "freeze", reason, ENGAGED_BY, self.now_ms)
         self._chain = Chain(new_id())
@@ -62,10 +64,19 @@ class Freeze:
             insert(tables.journal_writers).values(writer=chain.writer, **mark),
         ):
             connection.execute(statement)
+        self._close_chains(connection)
         self._end_what_may_have_ended(connection)
         if not restore.kept_broker_logins:
             # Or a rehearsal's freeze would cancel the orders of the install that is still trading.
             connection.execute(update(tables.broker_logins).values(expires_ms=self.now_ms))
+
+    def _close_chains(self, connection: Connection) -> None:
+        """None of these writers runs here, so a record that is later added in its name is forged."""
+        shelf.enrol(connection, self._chain.writer, self.restore.lacks_to)
+        shelf.close_writers(connection, but_for="")
+        shelf.close_writer(connection, self._chain.writer, self._chain.seq)
+        for head in self._heads:
+            shelf.close_writer(connection, head.writer, head.seq)
 
     def _end_what_may_have_ended(self, connection: Connection) -> None:
         for table in (sessions, invitations, key_logins, login_codes):

@@ -1,5 +1,6 @@
 """Notices a journal that has lost records, or is not this install's, and then keeps the writer out of it."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
 
@@ -39,6 +40,7 @@ class JournalWatch:
     ) -> None:
         # Why the journal could not be read at the last check.
         self.problem: str | None = None
+        self.before_accepting: list[Callable[[], Awaitable[None]]] = []
         self._connection = connection
         self._reader = JournalReader(connection)
         self._writer = writer
@@ -98,6 +100,8 @@ class JournalWatch:
         """Staff have decided to go on without the lost records."""
         if not self._is_lost:
             raise Refused(CONFLICT.because("The journal is not known to have lost records."))
+        for step in self.before_accepting:
+            await step()
         accepting = update(tables.install).values(journal_lost_before_ms=self._clock.now_ms())
         await self._database.run(lambda transaction: transaction.execute(accepting))
         self._writer.append(staff_entry("journal_loss_accepted", self._clock.now(), origin, reason))

@@ -59,6 +59,8 @@ class Checkpoints:
     survey: Survey
     registrar: Registrar
     clock: Clock
+    # An embedded journal admits one process, so every other writer has ended.
+    is_alone: bool = False
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     # Waiting for another process's lock must take only one of the connections that orders depend on.
     _one_connection: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -83,7 +85,9 @@ class Checkpoints:
     async def step(self) -> None:
         # An outage must not be signed as a gap. The writers' marks keep until it ends.
         await self.until_journal_works()
-        await self.fresh()
+        _, standing = await self.cover()
+        if self.is_alone and self.journal.stored and standing.has_open_writers(self.journal.writer):
+            await self._close_earlier_writers()
 
     async def until_journal_works(self) -> None:
         while self.journal.problem:
@@ -143,6 +147,15 @@ class Checkpoints:
                 return done
             standing = await self.standing()
         raise Unavailable("the checkpoints", "other processes kept signing first")
+
+    async def _close_earlier_writers(self) -> None:
+        """After a power cut or an upgrade. While a chain is open, a forged end of it would be adopted."""
+        with needing_journal():
+            census = await self.survey.census()
+        await self.cover(census.tips)
+        await self.database.run(
+            lambda connection: shelf.close_writers(connection, but_for=self.journal.writer)
+        )
 
     async def _heed(self, notes: list[Note]) -> list[Mark]:
         """Closes the earlier runs' chains, and gives each one's newest record that is known to be stored."""

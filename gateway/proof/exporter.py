@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 from audit.checkpoint import Checkpoint
 from audit.export import Header, Loss
+from audit.losses import Losses
 from audit.pieces import Lines, Piece, extents_of, pieces_of
 from audit.signed import Signed, read_signed, sign
 from audit.survey import Census, Survey
 from audit.verify import BrokenChain
+from gateway.evidence.exports import EXPORTED
 from gateway.journal.access import needing_journal
+from gateway.journal.records import Origin, staff_entry
 from gateway.proof import shelf
 from gateway.proof.checkpoints import Checkpoints
+from gateway.proof.losses import read_losses
 from gateway.proof.standing import Standing
 
 BATCH_RECORDS = 2_048
@@ -23,9 +27,14 @@ class Exporter:
     checkpoints: Checkpoints
     survey: Survey
 
-    async def export(self) -> AsyncIterator[bytes]:
+    async def export(self, origin: Origin | None = None) -> AsyncIterator[bytes]:
         """Signs a fresh checkpoint first, so that a failure there comes before any of the stream."""
         at = self.checkpoints.clock.now()
+        if origin:
+            # Not waited for: a journal that takes no more records is when an export is needed most.
+            self.checkpoints.journal.append(
+                staff_entry(EXPORTED, at, origin, "", what="journal", format="jsonl", filters={})
+            )
         with needing_journal():
             census = await self.survey.census()
         newest, standing = await self.checkpoints.cover(census.tips)
@@ -38,10 +47,11 @@ class Exporter:
             keys=standing.key.line,
             expired_before=standing.expired_before,
         )
-        return self._stream(sign(header, standing.key.private), standing, census)
+        losses = await self.checkpoints.database.run(read_losses, shelf.PATIENCE_SECONDS)
+        return self._stream(sign(header, standing.key.private), standing, census, losses)
 
     async def _stream(
-        self, header: Signed[Header], standing: Standing, census: Census
+        self, header: Signed[Header], standing: Standing, census: Census, losses: Losses
     ) -> AsyncIterator[bytes]:
         yield header.line + b"\n"
         async for batch in self._batches(standing):
@@ -49,7 +59,9 @@ class Exporter:
             with needing_journal():
                 found = {extent.writer: await self.survey.exported(extent) for extent in extents}
             for item in batch:
-                lines = _lines_of(item, found, header, standing) if isinstance(item, Piece) else [item]
+                lines = (
+                    _lines_of(item, found, header, standing, losses) if isinstance(item, Piece) else [item]
+                )
                 if lines:
                     yield b"\n".join([*lines, b""])
 
@@ -73,9 +85,11 @@ def _items_of(line: bytes, standing: Standing) -> list[bytes | Piece]:
     return [line]
 
 
-def _lines_of(piece: Piece, found: Lines, header: Signed[Header], standing: Standing) -> list[bytes]:
+def _lines_of(
+    piece: Piece, found: Lines, header: Signed[Header], standing: Standing, losses: Losses
+) -> list[bytes]:
     lines, span, said = piece.lines_in(found), piece.span, header.said
-    if not piece.is_lost(lines, standing.lost_before):
+    if not piece.is_lost(lines, losses):
         return [line.partition(b" ")[2] for line in lines]
     loss = Loss(
         install_id=said.install_id,
@@ -85,6 +99,6 @@ def _lines_of(piece: Piece, found: Lines, header: Signed[Header], standing: Stan
         writer=span.writer,
         first=span.first,
         last=span.last,
-        accepted_at=standing.lost_before,
+        accepted_at=losses.accepted_at,
     )
     return [sign(loss, standing.key.private).line] if piece.first == span.first else []

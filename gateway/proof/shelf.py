@@ -82,6 +82,12 @@ def close_writer(connection: Connection, writer: str, ends: int) -> None:
     connection.execute(closing.values(ends=func.greatest(writers.c.ends, ends)))
 
 
+def close_writers(connection: Connection, *, but_for: str) -> None:
+    """Each at its newest signed record."""
+    is_open = writers.c.ends.is_(None) & (writers.c.writer != but_for)
+    connection.execute(update(writers).where(is_open).values(ends=writers.c.seq))
+
+
 def marks_in(rows: Sequence[Row[Any]]) -> list[Mark]:
     return [Mark(from_us(row.at_us), row.writer, row.seq, row.hash) for row in rows]
 

@@ -26,7 +26,6 @@ class Standing:
     heads: dict[str, Mark]
     marks: dict[str, Mark]
     ends: dict[str, int]
-    lost_before: datetime
 
     @classmethod
     def read(cls, connection: Connection, vault: Vault) -> Self:
@@ -48,7 +47,6 @@ class Standing:
             {mark.writer: mark for mark in shelf.marks_in(writers)},
             {mark.writer: mark for mark in shelf.marks_in(connection.execute(select(journal_writers)).all())},
             {row.writer: row.ends for row in writers if row.ends is not None},
-            shelf.lost_before(connection),
         )
 
     @property
@@ -61,6 +59,9 @@ class Standing:
 
     def head(self, writer: str) -> Mark:
         return self.heads.get(writer) or Mark(EPOCH, writer, 0, ORIGIN)
+
+    def has_open_writers(self, but_for: str) -> bool:
+        return bool(self.heads.keys() - self.ends.keys() - {but_for})
 
     def knows(self, writer: str) -> bool:
         """A journal from before checkpoints may have writers that never left a mark."""

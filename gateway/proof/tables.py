@@ -41,6 +41,14 @@ writers = Table(
     required("hash", Text),
     Column("ends", BigInteger),
 )
+# The signed records that were gone when staff last accepted a loss.
+gaps = Table(
+    "checkpoint_gaps",
+    metadata,
+    Column("writer", Text, primary_key=True),
+    Column("first", BigInteger, primary_key=True),
+    required("last", BigInteger),
+)
 progress = Table(
     "proof_progress", metadata, Column("task", Text, primary_key=True), required("position", BigInteger)
 )

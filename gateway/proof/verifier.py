@@ -11,8 +11,9 @@ from sqlalchemy import Connection, func, select
 
 from audit.checkpoint import Checkpoint, Lineage, Span
 from audit.copies import Copies
-from audit.findings import copies_text, failure_text, first_bad, outcome_text
+from audit.findings import copies_text, failure_text, first_bad, outcome_text, period_text
 from audit.instants import from_us, to_us
+from audit.losses import NO_LOSSES
 from audit.pieces import Piece, Tally, check_pieces, extents_of, pieces_of
 from audit.signed import Signed, read_signed
 from audit.survey import Census, Extent, Survey
@@ -22,6 +23,7 @@ from gateway.offload import offload
 from gateway.proof import shelf
 from gateway.proof.checkpoints import Checkpoints, Unsound
 from gateway.proof.effort import hashing
+from gateway.proof.losses import read_losses
 from gateway.proof.standing import Standing
 from gateway.proof.tables import spans
 from gateway.proof.verification import Verification
@@ -77,6 +79,7 @@ class _Pass:
         self._at = checkpoints.clock.now()
         self._newest = 0
         self._expired_before: datetime | None = None
+        self._losses = NO_LOSSES
         self._tally = Tally()
         self._lineage = Lineage()
         self._copies: Copies | None = None
@@ -92,13 +95,14 @@ class _Pass:
         census = await self._survey.census(max(starts, default=None), self.before)
         _, standing = await self._checkpoints.cover(census.tips)
         self._newest = standing.number
+        self._losses = await self._checkpoints.database.run(read_losses, shelf.PATIENCE_SECONDS)
         async for batch in self._batches(standing):
             found = {
                 extent.writer: await self._survey.digests(extent, compare_columns=True)
                 for extent in extents_of(batch, census)
             }
             size = sum(map(len, found.values()))
-            self._tally = await hashing(size, check_pieces, batch, found, standing.lost_before, self._tally)
+            self._tally = await hashing(size, check_pieces, batch, found, self._losses, self._tally)
         self._refuse_strays(census, standing)
         if self._copies:
             self._copies.refuse_later_than(standing.number)
@@ -110,6 +114,8 @@ class _Pass:
     def result(self, broken: BrokenChain | None) -> Verification:
         tally, adopted, bad = self._tally, self._lineage.adopted, first_bad(broken) if broken else None
         summary = outcome_text(tally.records, self._newest, tally.lost, adopted, self._expired_before)
+        if self.since or self.before:
+            summary += f" {period_text(self.since, self.before)}"
         if self._copies:
             summary += f" {copies_text(self._copies.matched, self._newest)}"
         return Verification(
@@ -191,7 +197,7 @@ class _Pass:
         if rows.writer == journal.writer:
             return rows.last <= journal.sealed
         # A crashed writer's tail, cut off from its chain by the loss.
-        if rows.writer in standing.heads and from_us(rows.latest_us) < standing.lost_before:
+        if rows.writer in standing.heads and from_us(rows.latest_us) < self._losses.accepted_at:
             self._tally.lost += rows.last - walked
             return True
         return False

@@ -13,7 +13,7 @@ from gateway.settings import Settings
 from gateway.wiring.agent import AgentParts, wire_agent
 from gateway.wiring.alerts import AlertsParts, wire_alerts
 from gateway.wiring.approvals import ApprovalsParts, wire_approvals
-from gateway.wiring.backup import BackupParts, wire_backup
+from gateway.wiring.backup import BackupParts, disown_old_state, wire_backup
 from gateway.wiring.clients import ClientsParts, wire_clients
 from gateway.wiring.console import ConsoleParts, wire_console
 from gateway.wiring.core import Core, wire_core
@@ -61,8 +61,9 @@ async def open_gateway(settings: Settings, around: Surroundings) -> AsyncIterato
         )
         background = Background()
         held.push_async_callback(background.stop)
-        core = wire_core(settings, around, stores, engine, kite, background, clock)
         try:
+            await disown_old_state(settings, around, stores)
+            core = wire_core(settings, around, stores, engine, kite, background, clock)
             gateway = await _with_subjects(core)
             # Each subject has now said which tables it follows.
             await stores.directory.refresh()

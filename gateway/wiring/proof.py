@@ -2,12 +2,17 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
+from audit.copies import RESTORED
 from audit.survey import Survey
+from gateway.backup.restores import Restores
 from gateway.proof import retention
 from gateway.proof.checkpoints import Checkpoints
 from gateway.proof.copier import Copier, to_folder, to_url
 from gateway.proof.exporter import Exporter
+from gateway.proof.losses import note_gaps
 from gateway.proof.patrol import Patrol
 from gateway.proof.prover import Prover
 from gateway.proof.verifier import Verifier
@@ -30,11 +35,12 @@ async def wire_proof(core: Core) -> ProofParts:
     settings, background = core.settings, core.background
     # A long verification or export must not hold up signing, or a case file.
     quick, slow = Survey(core.around.clickhouse_url), Survey(core.around.clickhouse_url)
+    is_alone = settings.clickhouse_url is None
     checkpoints = Checkpoints(
-        core.install_id, core.database, core.vault, core.journal, quick, core.registrar, core.clock
+        core.install_id, core.database, core.vault, core.journal, quick, core.registrar, core.clock, is_alone
     )
-    folder, url = settings.checkpoint_copy_dir, settings.checkpoint_copy_url
-    folder = folder and folder.expanduser().absolute()
+    core.journal_watch.before_accepting.append(partial(note_gaps, core.database, quick))
+    folder, url = await _folder_of_copies(core), settings.checkpoint_copy_url
     verifier = Verifier(checkpoints, slow, folder)
     copiers = [
         *([Copier(checkpoints, "folder", str(folder), to_folder)] if folder else []),
@@ -57,3 +63,14 @@ async def wire_proof(core: Core) -> ProofParts:
             retention.STEP_SECONDS, retention.Retention(checkpoints, slow, settings.retention_years).step
         )
     return ProofParts(checkpoints, verifier, Prover(checkpoints, quick), Exporter(checkpoints, slow), copiers)
+
+
+async def _folder_of_copies(core: Core) -> Path | None:
+    """A restored install signs the same numbers again, which among the old copies would spoil them all."""
+    if (given := core.settings.checkpoint_copy_dir) is None:
+        return None
+    folder, restores = (
+        given.expanduser().absolute(),
+        await Restores(core.database, core.switchboard.board).all(),
+    )
+    return folder / f"{RESTORED}{restores[0].id}" if restores else folder

@@ -7,6 +7,7 @@ import pytest
 from audit.checkpoint import ORIGIN
 from audit.cutting import Cutter
 from audit.instants import EPOCH
+from audit.losses import NO_LOSSES
 from audit.pieces import Tally, check_pieces, pieces_of
 from audit.record import Chain, Mark, mark_of
 from audit.store import TABLE
@@ -35,7 +36,7 @@ async def test_a_copy_that_differs_only_in_one_column_is_named(rig):
     async def check(writer):
         lines = await survey.digests(census.writers[writer], compare_columns=True)
         (span,) = Cutter(Mark(EPOCH, writer, 0, ORIGIN)).feed(lines).spans_to(mark_of(rows[writer]))
-        return check_pieces(list(pieces_of(span)), {writer: lines}, EPOCH, Tally())
+        return check_pieces(list(pieces_of(span)), {writer: lines}, NO_LOSSES, Tally())
 
     try:
         assert (await check("sound")).records == 1

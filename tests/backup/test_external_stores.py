@@ -2,16 +2,20 @@
 
 import asyncio
 
+import msgspec
 import psycopg
 from redis import Redis
 
-from gateway.backup.database_copy import known_revisions
+from gateway.backup.database_copy import known_revisions, transaction
+from gateway.backup.freeze import Freeze
+from gateway.backup.manifest import Manifest
+from gateway.proof import shelf
 from gateway.services import stores
 from gateway.services.folder import DataFolder
 from gateway.services.programs import default_cache_dir, ensure_programs
 from gateway.services.supervisor import Supervisor
 from tests.backup.commands import restore
-from tests.backup.samples import KEYS, SECRET, journal_rows, packed, parts_of
+from tests.backup.samples import AT, KEYS, SECRET, journal_rows, packed, parts_of
 
 MARKER = "pehra:install1:generation"
 PARTS = parts_of(journal_rows(2))
@@ -56,3 +60,10 @@ async def test_it_is_migrated_all_or_nothing_and_cannot_reach_the_broker_or_the_
             assert query("SELECT kill->>'scope', kill->>'mode', lifted FROM kills") == [
                 ("global", "freeze", False)
             ]
+
+            with transaction(urls["postgres_url"]) as database:
+                for writer in ("w1", "idle"):
+                    shelf.enrol(database, writer, AT)
+                manifest = msgspec.json.decode(PARTS["manifest.json"], type=Manifest)
+                Freeze(manifest, "0", AT, keep_broker_logins=True).store(database)
+            assert query("SELECT ends FROM checkpoint_writers ORDER BY ends") == [(0,), (2,), (3,), (3,)]

@@ -5,9 +5,17 @@ import json
 import shutil
 from datetime import datetime
 
+import pytest
+from redis import Redis
+
+from audit.copies import Copies
 from gateway.backup import locks, reader
 from gateway.backup.envelope import Envelope
 from gateway.drill.calls import place
+from gateway.services import stores
+from gateway.services.folder import DataFolder
+from gateway.services.programs import default_cache_dir, ensure_programs
+from gateway.services.supervisor import Supervisor
 from tests.account import Account, eventually
 from tests.alerts.receivers import Hook
 from tests.backup.commands import restore
@@ -16,6 +24,14 @@ from tests.rules.desk import Desk, denials, fill, settled
 from tests.stored.story import answers, assert_same_answers
 
 SETTINGS = {"demo_clients": 6}
+
+
+@pytest.fixture
+async def redis_url(tmp_path):
+    with DataFolder(tmp_path / "redis") as folder:
+        async with Supervisor(folder) as servers:
+            await servers.start(stores.redis(ensure_programs(default_cache_dir()), folder))
+            yield stores.redis_url(folder)
 
 
 async def test_a_backup_needs_an_admin_and_a_real_key(served, calls, http, tmp_path):
@@ -32,7 +48,7 @@ async def test_a_backup_needs_an_admin_and_a_real_key(served, calls, http, tmp_p
     assert not (tmp_path / "backup").exists()
 
 
-async def test_a_restored_install_gives_the_same_answers_under_a_freeze(served, http, tmp_path):
+async def test_a_restored_install_gives_the_same_answers_under_a_freeze(served, http, tmp_path, redis_url):
     desk, key, file = Desk(served, http, tmp_path), tmp_path / "key", tmp_path / "backup"
     await fill(Account(desk.calls, 1), place(limit_price="1500.00"))
     await Account(desk.calls, 1).set_limits(order_value="20000")
@@ -71,11 +87,18 @@ async def test_a_restored_install_gives_the_same_answers_under_a_freeze(served, 
         assert {table.name for table in manifest.tables} == tables - {"alembic_version"}
 
         lost = await settled(Account(desk.calls, 2), place())
+        copies, marker = tmp_path / "copies", f"pehra:{manifest.install_id}:generation"
+        copies.mkdir()
+        (copies / "since.jsonl").write_text(desk.pehra("audit", "checkpoint"))
         await served.stop()
         shutil.rmtree(served.data_dir)
         restored = restore(file, "--identity", key, "--data-dir", served.data_dir)
         assert "lacks everything from" in restored.stdout, restored.stderr
-        await served.start()
+        served.settings |= {"checkpoint_copy_dir": copies, "redis_url": redis_url}
+        with Redis.from_url(redis_url) as redis:
+            redis.hset(marker, "number", 1)
+            await served.start()
+            assert int(redis.hget(marker, "number")) > 1
         assert await eventually(lambda: hook.told("kill_engaged", "Restored from a backup"))
 
     calls = desk.calls
@@ -104,6 +127,8 @@ async def test_a_restored_install_gives_the_same_answers_under_a_freeze(served, 
         True,
     )
     await served.stop()
+    (own_copies,) = copies.glob("restored-*")
+    assert Copies(own_copies, manifest.install_id).newest >= Copies(copies, manifest.install_id).newest > 0
     kinds = [row["kind"] for row in journal_rows(served)]
     assert (kinds.count("backup_started"), kinds.count("restored")) == (1, 1)
 

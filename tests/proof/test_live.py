@@ -152,6 +152,7 @@ async def test_two_writers_that_sign_at_once_and_repeat_inserts_verify(site):
     assert (order["order_id"], "M&M") in [(each.get("order_id"), each.get("symbol")) for each in records]
     assert check_export(export, await site.key()) == sum(map(bool, records))
     assert (found["ok"], found["adopted"]) == (True, 0)
+    assert [each["data"]["what"] for each in records if each.get("kind") == "export_started"] == ["journal"]
 
 
 async def test_a_body_that_clickhouse_cannot_parse_is_no_false_alarm(site):
@@ -192,7 +193,8 @@ async def test_a_column_that_would_hide_a_record_from_search_is_named(site, chan
 
         assert named(found) == (record.writer, record.seq)
         assert f"column {change.split()[0]}" in found["summary"]
-        assert (await site.verify("from=2001-01-01&to=2001-01-01"))["ok"]
+        elsewhere = await site.verify("from=2001-01-01&to=2001-01-01")
+        assert (elsewhere["ok"], "of the period from 2001" in elsewhere["summary"]) == (True, True)
         assert (await site.ask("GET", "status"))["verification"] == found
 
 
@@ -360,7 +362,7 @@ async def test_expired_months_go_and_the_rest_verifies_and_trades(site):
     assert [node for node in site.cluster.nodes if "journal_lost" in node.gateway.log_file.read_text()] == []
 
 
-async def test_an_accepted_loss_is_stated_and_never_clean(site):
+async def test_an_accepted_loss_is_stated_and_never_clean_and_hides_no_later_deletion(site):
     await site.order(0)
     await site.cluster.journal.remove_table()
     assert "is missing" in (await site.verify())["summary"]
@@ -378,3 +380,13 @@ async def test_an_accepted_loss_is_stated_and_never_clean(site):
     assert (live["ok"], live["first_bad"], exported.ok, exported.first_bad) == (False, None, False, None)
     assert live["lost"] == exported.lost > 600
     assert min(live["records"], exported.records) > 0
+
+    # This one is older than the acceptance, and was stored after it.
+    rows = rows_of(Chain("late"), 2, datetime.now(UTC) - timedelta(hours=1))
+    await site.add_writer(rows)
+    await site.ask("POST", "checkpoints")
+    await site.change("DELETE WHERE writer = 'late'")
+
+    assert named(await site.verify()) == ("late", 1)
+    assert (await site.exported()).first_bad.writer == "late"
+    assert "late" in (await site.ask("GET", "status"))["verification"]["summary"]

@@ -2,6 +2,7 @@
 
 from gateway.drill.calls import Calls, place
 from tests.account import Account, eventually
+from tests.gate.inside import Inside
 from tests.rules.desk import denials
 from tests.stored import released_data
 from tests.stored.story import assert_is_evidence, assert_same_answers
@@ -26,6 +27,15 @@ async def test_the_releases_limit_firm_control_and_kill_still_bind(served, http)
 
 async def test_the_releases_records_explain_verify_and_replay(calls):
     await assert_is_evidence(calls, SAID["answers"])
+
+
+async def test_the_releases_chains_are_closed_so_that_no_forged_end_is_adopted(served, calls):
+    def only_the_new_one_is_open():
+        with Inside(served, calls).connect() as database:
+            rows = database.execute("SELECT ends >= seq FROM checkpoint_writers ORDER BY at_us").fetchall()
+        return rows == [(True,), (True,), (None,)]
+
+    assert await eventually(only_the_new_one_is_open)
 
 
 async def test_a_kill_that_the_release_lifted_raises_no_alert(calls):

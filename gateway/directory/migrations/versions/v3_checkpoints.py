@@ -17,6 +17,7 @@ CREATE TABLE checkpoint_spans (
 CREATE INDEX spans_by_time ON checkpoint_spans (latest_us);
 CREATE TABLE checkpoint_writers (
     writer text PRIMARY KEY, at_us bigint NOT NULL, seq bigint NOT NULL, hash text NOT NULL, ends bigint);
+CREATE TABLE checkpoint_gaps (writer text, first bigint, last bigint NOT NULL, PRIMARY KEY (writer, first));
 CREATE TABLE proof_progress (task text PRIMARY KEY, position bigint NOT NULL);
 """
 
