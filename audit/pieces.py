@@ -10,7 +10,7 @@ import msgspec
 from audit.checkpoint import SPAN_RECORDS_MAX, Span, SpanCheck
 from audit.instants import to_us
 from audit.losses import Losses, Run
-from audit.survey import COPIED_LISTS, COPIED_TEXTS, KEY_DIFFERS, Census, Extent, Row, rows_in, seq_of
+from audit.survey import COPIED_LISTS, COPIED_TEXTS, Census, Extent, Row, rows_in, seq_of
 from audit.verify import bad_record
 
 Lines = Mapping[str, list[bytes]]
@@ -93,8 +93,6 @@ def check_pieces(pieces: list[Piece], found: Lines, losses: Losses, tally: Tally
 
 
 def _differing_column(row: Row) -> str | None:
-    if row.doubt == KEY_DIFFERS.encode():
-        return "the column key_id"
     try:
         said, stored = (
             msgspec.structs.asdict(msgspec.json.decode(bytes.fromhex(part), type=_Columns))

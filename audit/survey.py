@@ -15,12 +15,11 @@ BLOCK_RECORDS = 4_096
 QUERY_SECONDS_MAX = 600
 COPIED_TEXTS = ("kind", "client_id", "order_id", "decision_id", "verdict", "symbol", "algo_id", "strategy_id")
 COPIED_LISTS = ("codes", "refs")
-KEY_DIFFERS = "key_id"
 
 _COPIED = ("writer", "seq", *COPIED_TEXTS, *COPIED_LISTS)
 _BODY_TYPE = ", ".join(
     (
-        "at String, writer String, seq UInt64, data Tuple(origin Tuple(caller Tuple(key_id String)))",
+        "at String, writer String, seq UInt64",
         *(f"{name} String" for name in COPIED_TEXTS),
         *(f"{name} Array(String)" for name in COPIED_LISTS),
     )
@@ -36,11 +35,6 @@ _WHOLE_ROW = (
     "concat(hex(body), ':', hex(concat('{', "
     + ", ".join(f"""'"{name}":', toJSONString({name}), ','""" for name in _COPIED if name != "seq")
     + """, '"seq":', toString(seq), '}')))"""
-)
-# ClickHouse derives this column from the body, where the gateway's user was allowed to add it.
-_HAS_KEY_COLUMN = (
-    "SELECT name AS line FROM system.columns "  # noqa: S608
-    f"WHERE database = currentDatabase() AND table = '{TABLE}' AND name = 'key_id'"
 )
 _DIGESTS = (
     "concat(toString(seq), ' ', toString(toUnixTimestamp64Micro(at)), ' ', encodeURLComponent(hash), ' ', "
@@ -141,8 +135,6 @@ class Survey:
         if not compare_columns:
             return await self._distinct("", _DIGESTS.format(doubt="''"), wanted)
         doubt = f"if({_AGREES}, '', {_WHOLE_ROW})"
-        if await self._lines(_HAS_KEY_COLUMN):
-            doubt = f"if(key_id = said.data.origin.caller.key_id, {doubt}, '{KEY_DIFFERS}')"
         parsing = f"WITH JSONExtract(body, 'Tuple({_BODY_TYPE})') AS said"
         return await self._distinct(parsing, _DIGESTS.format(doubt=doubt), wanted)
 

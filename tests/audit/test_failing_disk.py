@@ -3,6 +3,7 @@
 import os
 import resource
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from clickhouse_connect.driver.exceptions import DatabaseError
@@ -30,11 +31,12 @@ def is_whole(rig):
 
 
 # From a part that cannot be read at all to one that reads well until the next start.
-@pytest.mark.parametrize("size", [600, 4_800])
-async def test_an_insert_that_the_disk_cut_short_is_not_acknowledged(rig, size):
+@pytest.mark.parametrize("share", [0.15, 0.95])
+async def test_an_insert_that_the_disk_cut_short_is_not_acknowledged(rig, share):
     writer = rig.writer()
     await writer.write(note(1))
-    with files_limited_to(size):
+    part = Path(rig.clickhouse.command(f"SELECT path FROM system.parts WHERE table = '{TABLE}' AND active"))
+    with files_limited_to(int(share * max(file.stat().st_size for file in part.iterdir()))):
         with pytest.raises(JournalDown, match="disk"):
             await writer.write(note(2))
         await eventually(lambda: "still" in writer.problem)
