@@ -54,6 +54,7 @@ class SetUp(ChosenFactors):
     secret: Annotated[Secret, Field(description="From the file `setup.secret` in the data folder.")]
     name: Name
     single_user: StrictBool = False
+    risk: Annotated[StrictBool, Field(description="Also take the risk role.")] = False
 
 
 class InvitationAccepted(ChosenFactors):
@@ -105,6 +106,10 @@ class PersonChange(_Asked):
     disabled: StrictBool | None = None
 
 
+class Confirmation(_Asked):
+    reason: StatedReason
+
+
 class AdminRecovery(_Asked):
     secret: Secret
     name: Name
@@ -146,6 +151,7 @@ class PersonView(BaseModel):
     roles: list[PersonRole]
     client_id: str | None
     status: Status
+    sponsors: Annotated[list[str], Field(description="Whom they also count as, until they are confirmed.")]
     oidc_email: str | None
     oidc_subject: str | None
 
@@ -170,10 +176,8 @@ class PeoplePage(BaseModel):
 @router.post("/v1/setup", status_code=201)
 async def set_up(gateway: Parts, visitor: Open, asked: SetUp) -> SessionView:
     """Create the first admin, once, and sign them in."""
-    enrolment, alone = gateway.staff.enrolment, asked.single_user
-    return SessionView.of(
-        await enrolment.set_up(asked.secret, asked.name, asked.factors(), *visitor, single_user=alone)
-    )
+    enrolment, how = gateway.staff.enrolment, asked.model_dump(include={"single_user", "risk"})
+    return SessionView.of(await enrolment.set_up(asked.secret, asked.name, asked.factors(), *visitor, **how))
 
 
 @router.post("/v1/enrolments", status_code=201)
@@ -248,3 +252,11 @@ async def change_person(gateway: Parts, origin: Admin, name: NameInPath, asked: 
 @router.post("/v1/people/{name}/reset")
 async def reset_person(gateway: Parts, origin: Admin, name: NameInPath, asked: PersonReset) -> InvitedView:
     return InvitedView.of(await gateway.staff.roster.reset(origin, asked.reason, name, asked.identity()))
+
+
+@router.post("/v1/people/{name}/confirmation")
+async def confirm_person(
+    gateway: Parts, origin: Auditor, name: NameInPath, asked: Confirmation
+) -> PersonView:
+    """State that the account is in its own person's hands. Neither they nor their sponsors can."""
+    return PersonView(**(await gateway.staff.roster.confirm(origin, asked.reason, name)).shown())

@@ -93,6 +93,14 @@ def close(connection: Connection, sign_off_id: str, state: State, by: str, reaso
     return connection.execute(closing).rowcount == 1
 
 
+def end_all_asked_by(connection: Connection, name: str, now_ms: int) -> None:
+    ending = update(sign_offs).where(sign_offs.c.asked_by == name, _in_state("pending", now_ms))
+    why = f"{name} was disabled or reset, or lost a role."
+    connection.execute(
+        ending.values(state="stale", decided_by="Pehra", decided_at_ms=now_ms, decided_reason=why)
+    )
+
+
 def _in_state(state: State, now_ms: int) -> ColumnElement[bool]:
     if state not in ("pending", "expired"):
         return sign_offs.c.state == state

@@ -27,6 +27,7 @@ from gateway.refusals import (
 )
 from gateway.rules.consent import EFFECTS_SHOWN_MAX, Consent, Effect, Effects, Stale, digest_of_change
 from gateway.rules.registrar import CHANGE_SECONDS_MAX, Registrar, Values
+from gateway.staff.sponsors import require_two_people
 
 WAITING_MAX = 1_000
 CLAIM_SECONDS = 60
@@ -95,6 +96,9 @@ class SignOffs:
     async def approve(self, origin: Origin, sign_off_id: str, reason: str) -> Values:
         async with self._deciding(sign_off_id) as sign_off:
             _require_second_person(origin, sign_off)
+            await self.registrar.database.run(
+                lambda connection: require_two_people(connection, origin.caller.person, sign_off.asked_by)
+            )
             consent = await self._consent(origin, sign_off, reason)
             try:
                 result = await self._kinds[sign_off.kind](origin, consent)

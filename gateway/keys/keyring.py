@@ -47,6 +47,11 @@ class Keyring:
     def lacking(self) -> str | None:
         return None if any(not key.revoked for key in self.keys.values()) else "there are no API keys"
 
+    @property
+    def has_samples(self) -> bool:
+        """Whether this is a demo that came with its tokens."""
+        return self._demo and any(map(self.is_sample, self.keys.values()))
+
     def knows(self, key_id: str) -> bool:
         """Revoked ones too, since their orders may still rest."""
         return key_id in self.keys

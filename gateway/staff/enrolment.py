@@ -40,7 +40,15 @@ class Enrolment:
     clock: Clock
 
     async def set_up(
-        self, secret: str, name: str, factors: Factors, address: str, trace_id: str, *, single_user: bool
+        self,
+        secret: str,
+        name: str,
+        factors: Factors,
+        address: str,
+        trace_id: str,
+        *,
+        single_user: bool,
+        risk: bool = False,
     ) -> SignedIn:
         def first_admin(connection: Connection) -> Person:
             if admins(connection):
@@ -52,7 +60,7 @@ class Enrolment:
                 )
             if person_named(connection, name):
                 raise Refused(CONFLICT.because(f"Someone is already named {name}.", "name"))
-            return Person(name, ("admin",))
+            return Person(name, ("admin", "risk") if risk else ("admin",), founder=risk)
 
         def then(connection: Connection) -> None:
             connection.execute(delete(invitations).where(invitations.c.person.is_(None)))

@@ -73,12 +73,15 @@ class Recovery:
         self._file = folder / RECOVERY_FILE
 
     async def recover(self, secret: str, name: str, reason: str, address: str, trace_id: str) -> Invited:
-        """Resets an admin, the last one too, and ends every wait that failed sign-ins have caused."""
+        """Resets an admin, the last one too, and ends every wait that failed sign-ins have caused.
+
+        It also resets a risk officer with no sponsor, for a firm that has nobody else to confirm them.
+        """
         self._spend(secret)
 
         def edit(connection: Connection, before: Person | None) -> Person:
-            if "admin" not in existing(before).roles:
-                raise Refused(CONFLICT.because(f"{name} is not an admin. An admin can reset them."))
+            if not {"admin", "risk"} & set(existing(before).roles):
+                raise Refused(CONFLICT.because(f"{name} is neither admin nor risk. An admin can reset them."))
             return self._roster.clearing(Identity())(connection, before)
 
         change = Change("admin_recovered", name, edit, throttle.forget_all, keeps_an_admin=False)

@@ -1,6 +1,7 @@
 """A person as stored, and as a caller."""
 
 import secrets
+from collections import Counter
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -38,6 +39,10 @@ class Person(Struct, frozen=True):
     oidc_email: str | None = None
     oidc_issuer: str | None = None
     oidc_subject: str | None = None
+    # Those who could have taken up the invitation, until someone else confirms the account.
+    sponsors: tuple[str, ...] = ()
+    # One of the first two with the risk role. It is never cleared, so that there is no third.
+    founder: bool = False
 
     @property
     def status(self) -> Status:
@@ -52,7 +57,7 @@ class Person(Struct, frozen=True):
 
     def shown(self) -> dict[str, Any]:
         """All that may be listed or journalled."""
-        names = ("name", "roles", "client_id", "status", "oidc_email", "oidc_subject")
+        names = ("name", "roles", "client_id", "status", "sponsors", "oidc_email", "oidc_subject")
         return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
@@ -86,3 +91,8 @@ def person_named(connection: Connection, name: str) -> Person | None:
 
 def admins(connection: Connection) -> list[Person]:
     return people_where(connection, people.c.roles.contains(["admin"]))
+
+
+def count_roles(connection: Connection) -> Counter[str]:
+    """Among those who are not disabled."""
+    return Counter(connection.scalars(select(func.unnest(people.c.roles)).where(~people.c.disabled)))

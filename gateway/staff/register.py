@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, delete, insert, update
 
+from gateway.clients.sign_off_store import end_all_asked_by
 from gateway.journal.records import Origin
 from gateway.refusals import CONFLICT, Refused
 from gateway.rules.registrar import Registrar
@@ -50,6 +51,8 @@ class Register:
             if _record_of(*planned) != record:
                 raise Refused(CONFLICT.because("Someone else changed this person at the same moment."))
             _store(connection, *planned)
+            if _loses_standing(*planned):
+                end_all_asked_by(connection, change.name, self.registrar.clock.now_ms())
             change.then(connection)
 
         async with self._turn:
@@ -62,6 +65,10 @@ class Register:
 def _record_of(before: Person | None, after: Person) -> dict[str, object]:
     shown = {"before": before and before.shown(), "after": after.shown()}
     return {"subject": {"name": after.name}, "client_id": after.client_id, **shown}
+
+
+def _loses_standing(before: Person | None, after: Person) -> bool:
+    return before is not None and (after.status != "active" or not set(before.roles) <= set(after.roles))
 
 
 def _store(connection: Connection, before: Person | None, after: Person) -> None:

@@ -15,6 +15,7 @@ from gateway.journal.records import Origin
 from gateway.refusals import CONFLICT, MALFORMED, NOT_FOUND, SECOND_PERSON_NEEDED, Refused
 from gateway.staff.person import ROLES, Person, PersonRole, new_token, people_where, person_where
 from gateway.staff.register import Change, Edit, Register
+from gateway.staff.sponsors import admitted_by, require_two_people
 from gateway.staff.tables import invitations, people
 
 INVITATION_MS = 72 * 3_600_000
@@ -60,7 +61,8 @@ class Roster:
         def edit(connection: Connection, before: Person | None) -> Person:
             if before:
                 raise Refused(CONFLICT.because(f"Someone is already named {name}.", "name"))
-            return self._known_as(connection, new, identity)
+            person = admitted_by(connection, origin.caller.person, new, is_new=True)
+            return self._known_as(connection, person, identity)
 
         return await self.admit_afresh(Change("person_invited", name, edit), origin, reason, identity)
 
@@ -92,16 +94,33 @@ class Roster:
     async def reset(self, origin: Origin, reason: str, name: str, identity: Identity) -> Invited:
         """Their password, seed and link to the provider stop working at once."""
         _require_person(origin)
-        return await self.admit_afresh(
-            Change("person_reset", name, self.clearing(identity)), origin, reason, identity
-        )
+
+        def edit(connection: Connection, before: Person | None) -> Person:
+            cleared = self.clearing(identity)(connection, before)
+            return admitted_by(connection, origin.caller.person, cleared, is_new=False)
+
+        return await self.admit_afresh(Change("person_reset", name, edit), origin, reason, identity)
+
+    async def confirm(self, origin: Origin, reason: str, name: str) -> Person:
+        """States that the account is in its own person's hands, which clears its sponsors."""
+        _require_person(origin)
+
+        def edit(connection: Connection, before: Person | None) -> Person:
+            person = existing(before)
+            if person.status != "active":
+                raise Refused(CONFLICT.because(f"{name} is {person.status}. They must have signed in first."))
+            require_two_people(connection, origin.caller.person, name)
+            return replace(person, sponsors=())
+
+        return await self.register.make(Change("person_confirmed", name, edit), origin, reason)
 
     def clearing(self, identity: Identity) -> Edit:
         def edit(connection: Connection, before: Person | None) -> Person:
             person = existing(before)
             if person.disabled:
                 raise Refused(CONFLICT.because(f"{person.name} is disabled. Enable them first."))
-            return self._known_as(connection, Person(person.name, person.roles, person.client_id), identity)
+            cleared = Person(person.name, person.roles, person.client_id, founder=person.founder)
+            return self._known_as(connection, cleared, identity)
 
         return edit
 
@@ -153,4 +172,4 @@ def existing(person: Person | None) -> Person:
 def _require_person(origin: Origin) -> None:
     """A key that could make a person could then give a person's consent."""
     if not origin.caller.person:
-        raise Refused(SECOND_PERSON_NEEDED.because("Only an admin who has signed in can change people."))
+        raise Refused(SECOND_PERSON_NEEDED.because("Only someone who has signed in can change people."))

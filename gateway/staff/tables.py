@@ -21,6 +21,8 @@ people = Table(
     Column("oidc_email", Text, unique=True),
     Column("oidc_issuer", Text),
     Column("oidc_subject", Text),
+    Column("sponsors", ARRAY(Text), nullable=False, server_default="{}"),
+    Column("founder", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("oidc_issuer", "oidc_subject"),
 )
 # One for nobody is a first run's secret.

@@ -1,9 +1,11 @@
 """Builds people, and the ways in which they sign in."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from gateway.directory.followed import Followed
 from gateway.errors import CannotStart
 from gateway.refusals import NOT_FOUND, Refused
 from gateway.staff import logbook
@@ -11,11 +13,13 @@ from gateway.staff.callers import Callers
 from gateway.staff.enrolment import Enrolment
 from gateway.staff.factors import Passwords
 from gateway.staff.host import FirstRun, Recovery
+from gateway.staff.person import count_roles
 from gateway.staff.register import Register
 from gateway.staff.roster import Roster
 from gateway.staff.sessions import Sessions
 from gateway.staff.sign_in import SignIn
 from gateway.staff.single_sign_on import SingleSignOn
+from gateway.staff.tables import people
 from gateway.staff.throttle import Lobby
 from gateway.wiring.core import Core
 
@@ -33,6 +37,7 @@ class StaffParts:
     roster: Roster
     first_run: FirstRun
     recovery: Recovery
+    roles_held: Followed[Counter[str]]
 
 
 async def wire_staff(core: Core) -> StaffParts:
@@ -47,7 +52,7 @@ async def wire_staff(core: Core) -> StaffParts:
     roster = Roster(register, core.database, directory, clock, settings.oidc_issuer)
     first_run = FirstRun(core.database, directory, folder)
     # A demo's admin comes with a token.
-    if core.around.seed is None:
+    if not core.keyring.has_samples:
         await first_run.open(is_alone=settings.redis_url is None)
         core.background.every(0.25, first_run.close_if_done)
     return StaffParts(
@@ -59,6 +64,7 @@ async def wire_staff(core: Core) -> StaffParts:
         roster,
         first_run,
         Recovery(roster, folder),
+        directory.follow(people, count_roles, Counter[str]()),
     )
 
 
