@@ -23,7 +23,7 @@ def _form(*names: str) -> dict[str, Any]:
 
 _REQUEST = "response_type", "client_id", "redirect_uri", "code_challenge", "code_challenge_method", "state"
 _QUERY = {"parameters": [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _REQUEST]}
-_CONSENT = _form(*_REQUEST, "name", "password", "code", "refuse")
+_CONSENT = _form(*_REQUEST, "name", "password", "code", "device_token", "refuse")
 _CLAIM = _form("grant_type", "code", "code_verifier", "redirect_uri", "client_id", "client_secret")
 
 
@@ -41,7 +41,7 @@ async def ask_consent(gateway: Parts, request: Request, _: Open) -> Response:
 @router.post("/oauth/authorize", openapi_extra=_CONSENT)
 async def give_consent(gateway: Parts, request: Request, visitor: Open) -> Response:
     """Redirects with the code. With no `redirect_uri`, the code is in a JSON answer."""
-    return await gateway.keys.oauth.consent(await request.body(), gateway.staff.sign_in, *visitor)
+    return await gateway.keys.oauth.consent(request, gateway.staff.sign_in, *visitor)
 
 
 @router.post("/oauth/token", openapi_extra=_CLAIM)

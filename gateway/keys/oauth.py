@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
+from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from gateway.clock import from_ms
@@ -14,9 +15,12 @@ from gateway.keys.forms import CHALLENGE, STATE, Consent
 from gateway.keys.logins import Claim, Logins, redirect_with
 from gateway.keys.rows import Key
 from gateway.refusals import HTTP_STATUS, MALFORMED, Refused
-from gateway.staff.sign_in import SignIn
+from gateway.staff.sign_in import Claim as PersonsClaim
+from gateway.staff.sign_in import SignIn, device_token_of
 
 PARAMETERS_MAX = 30
+DEVICE_COOKIE = "pehra_consent_device"
+DEVICE_SECONDS = 366 * 86_400
 
 Parameters = Mapping[str, str]
 
@@ -47,16 +51,19 @@ class OAuth:
             return consent_page(None, {}, str(refusal), 400)
         return _fault_in(asked) or consent_page(key, asked)
 
-    async def consent(self, form: bytes, sign_in: SignIn, address: str, trace_id: str) -> Response:
+    async def consent(self, request: Request, sign_in: SignIn, address: str, trace_id: str) -> Response:
+        """A device that has been here before keeps its own tries, so that strangers cannot stop the day's login."""
         asked: Parameters = {}
         key: Key | None = None
         try:
-            asked = _parameters(form)
+            asked = _parameters(await request.body())
             key = self.logins.key_to_log_in(asked.get("client_id", ""), asked.get("redirect_uri"))
             if fault := _fault_in(asked):
                 return fault
             name, password, code = (asked.get(each, "") for each in ("name", "password", "code"))
-            origin = await sign_in.prove(name, password, code, address, trace_id)
+            device_token = asked.get("device_token") or request.cookies.get(DEVICE_COOKIE, "")
+            person = await sign_in.check(PersonsClaim(name, password, code, device_token), address, trace_id)
+            origin = sign_in.sessions.origin_of(person, address, trace_id)
             given = Consent.model_validate({each: asked.get(each) for each in Consent.model_fields})
             granted = await self.logins.authorise(origin, key.id, given)
         except Refused as refusal:
@@ -64,9 +71,22 @@ class OAuth:
             if "redirect_uri" in asked:
                 return consent_page(key, asked, str(refusal), status)
             return _error("access_denied" if key else "invalid_request", str(refusal), status)
-        if granted.redirect_to:
-            return RedirectResponse(granted.redirect_to, 303, PRIVATE)
-        return JSONResponse({"code": granted.code}, headers=PRIVATE)
+        if not granted.redirect_to:
+            return JSONResponse({"code": granted.code}, headers=PRIVATE)
+        response, is_https = (
+            RedirectResponse(granted.redirect_to, 303, PRIVATE),
+            request.scope["scheme"] == "https",
+        )
+        response.set_cookie(
+            DEVICE_COOKIE,
+            device_token_of(person),
+            DEVICE_SECONDS,
+            path="/oauth/authorize",
+            secure=is_https,
+            httponly=True,
+            samesite="strict",
+        )
+        return response
 
     async def exchange(self, form: bytes, headers: Parameters, address: str) -> Response:
         from authlib.oauth2.rfc6749.util import extract_basic_authorization

@@ -1,3 +1,4 @@
 from tests.cluster.conftest import cluster, new_sides, sides
+from tests.console.conftest import browser
 
-__all__ = ["cluster", "new_sides", "sides"]
+__all__ = ["browser", "cluster", "new_sides", "sides"]

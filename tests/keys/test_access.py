@@ -17,6 +17,7 @@ from gateway.directory.people import token_hash
 from gateway.directory.vault import KEY_FILE, Vault
 from gateway.drill.calls import cancel, modify, place
 from gateway.keys.issuer import KEYS_PER_CLIENT_MAX
+from tests.console.browser import assert_usable
 from tests.gate.inside import Inside, journal_rows
 from tests.keys.holder import BACK, WHY, Holder, address_of, owner_of, post_form, set_ips
 from tests.rules.desk import Desk, denials
@@ -48,7 +49,7 @@ class Page(HTMLParser):
             self.hidden[dict(attrs)["name"]] = dict(attrs)["value"]
 
 
-def browser(served):
+def web_client(served):
     return httpx.Client(base_url=served.facts["url"], trust_env=False, timeout=30)
 
 
@@ -285,7 +286,7 @@ async def test_a_stock_client_logs_in_through_the_page_with_the_owners_two_facto
     await people.add(http, "owner2", "trader", client_id=new_account().id)
     how = {"redirect_uri": BACK, "code_challenge_method": "S256", "trust_env": False}
 
-    with browser(served) as web, OAuth2Client(holder.id, holder.secret, **how) as program:
+    with web_client(served) as web, OAuth2Client(holder.id, holder.secret, **how) as program:
         server = AuthorizationServerMetadata(web.get("/.well-known/oauth-authorization-server").json())
         url, state = program.create_authorization_url(server["authorization_endpoint"], '"><b>', "v" * 64)
         shown = web.get(url)
@@ -305,12 +306,41 @@ async def test_a_stock_client_logs_in_through_the_page_with_the_owners_two_facto
     assert await holder.codes(place()) == []
 
 
+async def test_in_chromium_the_owner_is_sent_back_with_a_code_even_after_strangers_guesses(
+    served, account, people, http, browser
+):
+    back = f"{served.facts['broker_url']}/sim"
+    holder = await Holder.issued(account, redirect_uris=[back])
+    await people.add(http, "owner4", "trader", client_id=account.id)
+    page = await browser.new_page()
+
+    async def consent():
+        await page.goto(
+            "/oauth/authorize?" + urlencode(CHALLENGE | {"client_id": holder.id, "redirect_uri": back})
+        )
+        await assert_usable(page)
+        for name, value in people.claim_of("owner4").items():
+            await page.fill(f"[name={name}]", value)
+        await page.get_by_role("button", name="Allow").click()
+        await page.wait_for_url(f"{back}?code=*")
+
+    await consent()
+    people.sql("UPDATE sign_in_tries SET tries = 99")
+    try:
+        stranger = CHALLENGE | {"client_id": holder.id} | people.claim_of("owner4")
+        assert (await post_form(account.calls, "/oauth/authorize", stranger))[0] == 429
+        await consent()
+    finally:
+        people.sql("DELETE FROM sign_in_tries")
+    browser.faults[:] = [each for each in browser.faults if not each.startswith(served.facts["broker_url"])]
+
+
 async def test_a_browser_is_sent_only_to_a_registered_address(served, account):
     holder = await Holder.issued(account, redirect_uris=[BACK])
     good = CHALLENGE | {"client_id": holder.id, "redirect_uri": BACK, "state": "s"}
     strays = {"redirect_uri": f"{BACK}/x"}, {"redirect_uri": BACK.upper()}, {"client_id": "\0"}
 
-    with browser(served) as web:
+    with web_client(served) as web:
         for query in (*(urlencode(good | each) for each in strays), f"{urlencode(good)}&state=t", "a=%ff"):
             for reply in (web.get(f"/oauth/authorize?{query}"), web.post("/oauth/authorize", content=query)):
                 assert (reply.status_code, "location" in reply.headers) == (400, False)
