@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+
+
+def test_every_threat_names_a_test_that_exists():
+    lines = (TESTS.parent / "docs" / "threats.md").read_text().splitlines()
+    rows = [line for line in lines if line.startswith("|") and not line.startswith(("| Threat |", "| ---"))]
+    named = [re.search(r"`(\S+\.py)::(test_\w+)` \|$", row).groups() for row in rows]
+
+    assert named
+    assert [name for file, name in named if f"def {name}(" not in (TESTS / file).read_text()] == []
