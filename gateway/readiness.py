@@ -30,31 +30,48 @@ class Missing(NamedTuple):
 
 def missing_from(gateway: Gateway) -> list[Missing]:
     """What stands between this install and its first order, in the order in which to see to it. A demo has it all."""
-    if gateway.around.seed:
-        return []
     directory, keyring, now_ms = gateway.directory, gateway.keyring, gateway.clock.now_ms()
+    if keyring.has_samples:
+        return []
+    roles = gateway.staff.roles_held.value
     has_login = any(directory.session_of(client_id, now_ms) for client_id in directory.sessions)
-    has_limits = not _unset(directory.limit_layers.get(("firm", ""), DEFAULTS)) or any(
+    unset = _unset(directory.limit_layers.get(("firm", ""), DEFAULTS))
+    has_limits = not unset or any(
         not _unset(directory.limits_of(client_id))
         for client_id in islice(directory.clients, CLIENTS_TRIED_MAX)
+    )
+    has_bands = ("price_bands", "") in directory.datasets or not any(
+        "equity" in client.segments for client in directory.clients.values()
     )
     has_address = any(map(keyring.addresses_of, keyring.static_ips))
     has_key = any(key.role == "agent" and key.is_live(now_ms) for key in keyring.keys.values())
     is_logged_in = any(keyring.login_of(key, now_ms) for key in keyring.keys.values())
+    at_broker = "--simulated" if gateway.around.seed else "--api-key KITE_API_KEY"
     steps = (
         (not gateway.staff.first_run.is_due, "an admin", "pehra setup NAME"),
+        (
+            directory.single_user or has_limits or roles["risk"] > 1,
+            "two people with the risk role",
+            "pehra people invite NAME risk --reason WHY",
+        ),
         (directory.instruments, "instruments", "pehra load INSTRUMENT_MASTER"),
         (
             directory.calendar.covered_until("equity", directory.instruments.today),
             "holidays",
             "pehra load HOLIDAYS",
         ),
-        (has_limits, "limits", "pehra limits set --firm NAME=VALUE..."),
-        (directory.clients, "a client", "pehra clients create CLIENT"),
-        (has_login, "a login at the broker", "pehra broker-session CLIENT"),
-        (has_key, "an agent's key", "pehra keys create CLIENT"),
-        (has_address, "a static IP address", "pehra ips set CLIENT ADDRESS"),
-        (is_logged_in, "a key's daily login", "pehra keys log-in KEY_ID"),
+        (has_limits, f"limits: {', '.join(unset)}", "pehra limits set --firm NAME=VALUE... --reason WHY"),
+        (directory.clients, "a client", "pehra clients create CLIENT --reason WHY"),
+        (has_bands, "price bands", "pehra load sec_list.csv"),
+        (has_login, "a login at the broker", f"pehra broker-session CLIENT {at_broker}"),
+        (has_key, "an agent's key", "pehra keys create CLIENT --reason WHY"),
+        (has_address, "a static IP address", "pehra ips set CLIENT ADDRESS --reason WHY"),
+        (
+            directory.single_user or is_logged_in or roles["trader"],
+            "an account's owner",
+            "pehra people invite NAME trader --client CLIENT --reason WHY",
+        ),
+        (is_logged_in, "a key's daily login", "pehra keys log-in"),
     )
     return [Missing(what, command) for is_there, what, command in steps if not is_there]
 

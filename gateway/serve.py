@@ -21,6 +21,7 @@ from brokers.kite.reader import QUOTE_GAP_SECONDS
 from gateway.api.connection import ClosedWhenIdle
 from gateway.api.front import Front
 from gateway.clock import Clock
+from gateway.demo.practice import PracticeStage, keep_kinds_apart
 from gateway.demo.stage import DemoStage
 from gateway.demo.story import tell_story
 from gateway.directory.vault import Vault, secret_kept_in
@@ -53,11 +54,16 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -> None:
+async def serve(
+    settings: Settings, logs: LogSink, *, demo: bool, story: bool, practice: bool = False
+) -> None:
+    """`practice` makes a demo that starts empty."""
     stop, started = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    running = asyncio.create_task(_run(settings, logs, stop, started, demo=demo, story=story))
+    running = asyncio.create_task(
+        _run(settings, logs, stop, started, demo=demo, story=story, practice=practice)
+    )
     running.add_done_callback(lambda _: stop.set())
     await stop.wait()
     # Start-up can wait long for a store, and has no request to finish.
@@ -68,12 +74,20 @@ async def serve(settings: Settings, logs: LogSink, *, demo: bool, story: bool) -
 
 
 async def _run(
-    settings: Settings, logs: LogSink, stop: asyncio.Event, started: asyncio.Event, *, demo: bool, story: bool
+    settings: Settings,
+    logs: LogSink,
+    stop: asyncio.Event,
+    started: asyncio.Event,
+    *,
+    demo: bool,
+    story: bool,
+    practice: bool,
 ) -> None:
     _check_journal_address(settings)
     _allow_many_connections()
     with DataFolder(settings.data_dir) as folder, _listen(settings, demo=demo) as listener:
-        if story:
+        keep_kinds_apart(folder, practice=practice)
+        if story or practice:
             logs.divert_to(folder.logs / "gateway.log")
         # Embedded ClickHouse passes each insert through a temporary file.
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder.tmp)
@@ -82,7 +96,7 @@ async def _run(
         tls = open_tls(settings, folder, settings.host, Clock().now())
         url = _url_of(listener, "https" if tls else "http")
         (folder.path / GATEWAY_FILE).unlink(missing_ok=True)
-        stage = DemoStage(settings, folder, vault, url) if demo else None
+        stage = (PracticeStage if practice else DemoStage)(settings, folder, vault, url) if demo else None
         try:
             async with Supervisor(
                 folder, lambda: stage.announce(supervisor.pids) if stage else None
@@ -90,8 +104,10 @@ async def _run(
                 around = await _start_services(settings, folder, supervisor, vault, stage)
                 async with open_gateway(settings, around) as gateway:
                     started.set()
-                    whereabouts = {"url": url, "demo": demo, "certificate": tls and tls.pem}
+                    whereabouts = {"url": url, "demo": demo and not practice, "certificate": tls and tls.pem}
                     folder.write_private(GATEWAY_FILE, json.dumps(whereabouts) + "\n")
+                    if practice:
+                        sys.stderr.write(f"Serving at {url}. `pehra status` lists what is still missing.\n")
                     gateway.background.spawn(
                         _announce_when_ready(gateway, url, supervisor, stage, story, tls)
                     )

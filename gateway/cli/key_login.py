@@ -15,7 +15,7 @@ from gateway.cli.staff import Stdin
 
 
 def log_in(
-    key_id: Annotated[str, typer.Argument(metavar="KEY_ID")],
+    key_id: Annotated[str, typer.Argument(metavar="[KEY_ID]", help="Else, the secret's key.")] = "",
     name: Annotated[
         str | None,
         typer.Option(help="The owner, who is asked for a password and a code. Else, whoever is signed in."),
@@ -32,6 +32,7 @@ def log_in(
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
     from gateway.cli.answers import Answers
+    from gateway.cli.signing_in import device_token_for
 
     if out and secret_file and out.resolve() == secret_file.resolve():
         fail("--out would replace the key's secret. Choose another file.")
@@ -40,8 +41,10 @@ def log_in(
     challenge = {"code_challenge": create_s256_code_challenge(verifier)}
     with keeping(out) as keep:
         secret = secret_in(secret_file) if secret_file else answers.ask("secret", "The key's secret").strip()
+        key_id = key_id or _key_with(secret, data_dir)
         if name:
             owner = {"name": name, "password": answers.ask("password", "Password"), "code": answers.code()}
+            owner["device_token"] = device_token_for(remote, name)
             asked = {"response_type": "code", "client_id": key_id, "code_challenge_method": "S256"}
             consent = _post(remote, "/oauth/authorize", asked | challenge | owner)
         else:
@@ -55,6 +58,12 @@ def log_in(
         return
     say(f"Logged in until {in_ist(day['ends_at'])} IST.", to_errors=not out)
     say(f"The token is in {out}." if out else day["access_token"])
+
+
+def _key_with(secret: str, data_dir: Path | None) -> str:
+    is_usable = secret and secret.isascii() and secret.isprintable()
+    me = Remote(data_dir, as_key=secret).try_call("GET", "/v1/me") if is_usable else {}
+    return str(me.get("key_id") or fail("The gateway knows no live key with this secret."))
 
 
 def _post(remote: Remote, path: str, form: dict[str, str]) -> dict[str, Any]:

@@ -32,12 +32,14 @@ class Remote:
     It is called with PEHRA_TOKEN, or else as whoever has signed in, or else with a demo's token.
     """
 
-    def __init__(self, data_dir: Path | None, role: str = "risk") -> None:
-        """`role` chooses which of a demo's tokens is used."""
+    def __init__(self, data_dir: Path | None, role: str = "risk", *, as_key: str = "") -> None:
+        """`role` chooses which of a demo's tokens is used. `as_key` is a secret to use in place of any token."""
         url, token = os.environ.get("PEHRA_URL"), os.environ.get("PEHRA_TOKEN")
         self.whereabouts = found = at_url(url) if url and not data_dir else _running_in(data_dir)
         # A token meant for another gateway is not sent to this one.
-        token = (None if url and data_dir else token) or read_object(found.sign_in_file).get("token")
+        token = (
+            as_key or (None if url and data_dir else token) or read_object(found.sign_in_file).get("token")
+        )
         self.token = str(token or (demo_token(role, found.folder) if found.is_demo else "")).strip()
         if not self.token.isascii() or not self.token.isprintable():
             fail(f"Set PEHRA_TOKEN to a token with the role {role}.")
@@ -162,10 +164,11 @@ def fail(message: str) -> NoReturn:
 def _derived_tokens(folder: Path) -> dict[str, str]:
     """A demo that is not ready has written none out, and may need staff before it can be."""
     from gateway.demo import sample
+    from gateway.demo.practice import PRACTICE_FILE
     from gateway.directory.vault import KEY_FILE, Vault
 
     # Only a demo's folder has a simulated broker's.
-    if not (folder / "broker").is_dir():
+    if not (folder / "broker").is_dir() or (folder / PRACTICE_FILE).exists():
         return {}
     try:
         vault = Vault(os.environ.get("PEHRA_SECRET_KEY") or (folder / KEY_FILE).read_text("utf-8").strip())

@@ -24,6 +24,9 @@ def store_broker_session(
     token_file: Annotated[
         Path | None, typer.Option(help="Holds the access token. Else it is asked for.")
     ] = None,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="Log in at the simulated broker of `pehra practice`.")
+    ] = False,
     stdin: Stdin = False,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -32,7 +35,12 @@ def store_broker_session(
     from gateway.cli.answers import Answers
 
     remote, answers = private_remote(data_dir, "risk"), Answers(from_stdin=stdin)
-    token = secret_in(token_file) if token_file else answers.ask("access_token", "The broker's access token")
+    if simulated:
+        api_key, token = client, _simulated_token(remote, client)
+    elif token_file:
+        token = secret_in(token_file)
+    else:
+        token = answers.ask("access_token", "The broker's access token")
     asked = {"api_key": api_key, "access_token": token.strip()}
     answer = remote.call("PUT", route("clients", client, "broker-session"), asked)
     until = f" until {in_ist(answer['expires_at'])} IST" if answer["expires_at"] else ""
@@ -77,6 +85,16 @@ def replace(data_dir: DataDir = None) -> None:
     except CannotStart as error:
         fail(str(error))
     say("Start the gateway. It makes a new secret and encrypts everything again. Then take a new backup.")
+
+
+def _simulated_token(remote: Remote, client: str) -> str:
+    from brokers.sim.config import read_config
+    from brokers.sim.tokens import access_token
+
+    folder = remote.whereabouts.folder
+    if folder is None or not (folder / "broker" / "config.json").exists():
+        fail("--simulated needs the data folder of `pehra practice`.")
+    return access_token(read_config(folder / "broker").secret, client)
 
 
 def _say_state(state: dict[str, Any], as_json: bool) -> None:

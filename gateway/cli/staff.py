@@ -8,6 +8,7 @@ import typer
 
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.practice import practice
 from gateway.cli.remote import Remote, fail, route
 from gateway.staff.files import RECOVERY_FILE, SETUP_FILE, replace_file
 
@@ -16,8 +17,9 @@ people = typer.Typer(
     help="Invite people, and manage their roles.", no_args_is_help=True, rich_markup_mode=None
 )
 app.add_typer(people, name="people")
+app.command()(practice)
 
-_COLUMNS = ("name", "roles", "client_id", "status", "oidc_email", "oidc_subject")
+_COLUMNS = ("name", "roles", "client_id", "status", "sponsors", "oidc_email", "oidc_subject")
 
 Stdin = Annotated[
     bool,
@@ -41,6 +43,9 @@ def setup(
     single_user: Annotated[
         bool, typer.Option("--single-user", help="One person runs this install, and holds every role.")
     ] = False,
+    risk: Annotated[
+        bool, typer.Option("--risk", help="Also take the risk role, which you cannot give yourself later.")
+    ] = False,
     stdin: Stdin = False,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -60,7 +65,8 @@ def setup(
         )
     except OSError:
         fail("This install is set up already. Use `pehra sign-in`.")
-    asked = {"secret": secret.strip(), "name": name, "single_user": single_user, **answers.new_factors(name)}
+    asked = {"secret": secret.strip(), "name": name, "single_user": single_user, "risk": risk}
+    asked |= answers.new_factors(name)
     keep(remote, remote.call("POST", "/v1/setup", asked), answers.made, as_json=as_json)
     if not as_json:
         say("`pehra status` lists what is still missing.")
@@ -214,8 +220,15 @@ def reset(
 
 
 @people.command()
+def confirm(name: str, reason: Reason, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """State that an account is in its own person's hands, so that they and their sponsors count as two."""
+    asked = {"reason": reason}
+    _show(Remote(data_dir).call("POST", route("people", name, "confirmation"), asked), as_json=as_json)
+
+
+@people.command()
 def recover(name: str, reason: Reason, data_dir: DataDir = None, as_json: AsJson = False) -> None:
-    """Reset an admin who is locked out. It needs no sign-in, but must run on the gateway's host."""
+    """Reset an admin or a risk officer who is locked out. It needs no sign-in, but must run on the gateway's host."""
     from gateway.directory.people import token_hash
 
     remote, secret = Remote(data_dir, "admin"), secrets.token_urlsafe(32)
@@ -240,6 +253,11 @@ def _show(person: dict[str, Any], *, as_json: bool) -> None:
         say_json(person)
         return
     say_table("Now:", _COLUMNS, [_row(person)])
+    if person["sponsors"] and "risk" in person["roles"]:
+        say(
+            f"To count as a second person beside {' or '.join(person['sponsors'])}, they need someone else to run "
+            f"`pehra people confirm {person['name']}` once they have signed in."
+        )
     if person.get("invitation"):
         say(
             f"Give this to {person['name']} alone, for `pehra people accept` by {person['invitation_expires_at']}:"
@@ -248,4 +266,4 @@ def _show(person: dict[str, Any], *, as_json: bool) -> None:
 
 
 def _row(person: dict[str, Any]) -> dict[str, Any]:
-    return person | {"roles": ",".join(person["roles"])}
+    return person | {name: ",".join(person.get(name, ())) for name in ("roles", "sponsors")}

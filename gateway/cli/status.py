@@ -15,7 +15,7 @@ _KILL = ("id", "scope", "target", "mode", "engaged_at", "engaged_by", "reason", 
 
 def show_status(remote: Remote, *, as_json: bool) -> None:
     readiness = remote.call("GET", "/readyz")
-    if not remote.token:
+    if not remote.token or remote.try_call("GET", "/v1/me").get("client_id"):
         _show_to_anyone(readiness, as_json=as_json)
     kills = [
         kill | {"progress": remote.try_call("GET", f"/v1/kill-switches/{kill['id']}").get("progress")}
@@ -52,7 +52,7 @@ def _show_to_anyone(readiness: Mapping[str, Any], *, as_json: bool) -> NoReturn:
         if not _is_ready(readiness):
             say("NOT ready for orders.")
         _show_readiness(readiness)
-    say("Kills and what needs a person are shown after `pehra sign-in`.", to_errors=True)
+    say("Kills and what needs a person are shown to staff, after `pehra sign-in`.", to_errors=True)
     raise typer.Exit(1 if _is_ready(readiness) else UNFINISHED)
 
 

@@ -16,7 +16,13 @@ from gateway.settings import read_settings
 
 
 def run_gateway(
-    *, demo: bool, story: bool, data_dir: Path | None, port: int | None, host: str | None = None
+    *,
+    demo: bool,
+    story: bool,
+    data_dir: Path | None,
+    port: int | None,
+    host: str | None = None,
+    practice: bool = False,
 ) -> NoReturn:
     # Everything that the gateway and its services write holds client data.
     os.umask(0o077)
@@ -25,7 +31,7 @@ def run_gateway(
         if demo and not data_dir and not os.environ.get("PEHRA_DATA_DIR"):
             data_dir = default_data_dir(demo=True)
         settings = read_settings(data_dir=data_dir, port=port, host=host)
-        uvloop.run(serve(settings, logs, demo=demo, story=story))
+        uvloop.run(serve(settings, logs, demo=demo, story=story, practice=practice))
         code = 0
     except CannotStart as refusal:
         sys.stderr.write(f"{refusal}\n")

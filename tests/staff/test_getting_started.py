@@ -1,0 +1,113 @@
+"""Types the commands of docs/getting-started.md. Only the port and the ID that a person would copy are changed."""
+
+import asyncio
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pyotp
+import pytest
+
+from gateway.demo.practice import keep_kinds_apart
+from gateway.drill.scratch import scratch_environment
+from gateway.errors import CannotStart
+from gateway.services.folder import DataFolder
+from gateway.services.programs import default_cache_dir
+from tests.account import eventually
+from tests.staff.install import PASSWORD
+from tests.staff.shell import run
+
+PAGE = Path(__file__).parents[2] / "docs" / "getting-started.md"
+SEED = "JBSWY3DPEHPK3PXPAB2C4D5E6F7GHIJK"
+WAITING = 4
+
+
+def commands_for(reader):
+    blocks = re.findall(rf"^```sh(?: {reader})?\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
+    return re.split(r"\n(?! )", "".join(blocks).replace("\\\n", "").strip())
+
+
+class Terminal:
+    def __init__(self, home):
+        self.environment = scratch_environment({"port": 0}) | {"HOME": str(home)}
+        self.environment.setdefault("PEHRA_CACHE_DIR", str(default_cache_dir()))
+        self.errors, self.gateway, self.printed, self.invitations = home / "errors", None, "", []
+
+    async def enter(self, line):
+        words = shlex.split(line, comments=True)
+        if words[0] == "export":
+            name, value = words[1].split("=")
+            self.environment[name] = value.replace("~", self.environment["HOME"])
+        elif words[-1] == "&":
+            await self._start(words[1:-1])
+        elif words[0] == "pehra":
+            self._pehra(words[1:])
+        else:
+            line = line.replace("http://127.0.0.1:8400", self.url)
+            how = {"env": self.environment, "capture_output": True, "text": True, "check": True}
+            self.printed = (await asyncio.to_thread(subprocess.run, ["sh", "-c", line], **how)).stdout
+
+    def missing(self):
+        status = json.loads(run(self._install, "status", "--json").stdout)
+        return [each["what"].split(":")[0] for each in status["readiness"]["missing"]]
+
+    @property
+    def _install(self):
+        return SimpleNamespace(data_dir=self.environment["PEHRA_DATA_DIR"])
+
+    async def _start(self, words):
+        with self.errors.open("w") as errors:
+            command = [sys.executable, "-P", "-m", "gateway.cli", *words]
+            self.gateway = subprocess.Popen(command, env=self.environment, stderr=errors)
+        await eventually(lambda: "Serving at" in self.errors.read_text() or self.gateway.poll(), 120)
+        assert self.gateway.poll() is None, self.errors.read_text()
+        self.url = re.search(r"Serving at (\S+)\.", self.errors.read_text())[1]
+        self.first_missing = self.missing()
+
+    def _pehra(self, words):
+        typed = [self.invitations.pop(0)] if "accept" in words else []
+        typed += [PASSWORD, PASSWORD, pyotp.TOTP(SEED).now(), ""]
+        words = [self.sign_off if word == "ID" else word for word in words]
+        result = run(self._install, *words, typed="\n".join(typed))
+        assert result.exit_code in (0, WAITING), (words, result.output)
+        self.invitations += re.findall(r"pehra_invitation_\S+", result.stdout)
+        if result.exit_code == WAITING:
+            self.sign_off = re.search(r"approve (\S+)", result.stdout)[1]
+
+
+@pytest.mark.parametrize("reader", ["alone", "firm"])
+async def test_the_page_leads_from_an_empty_folder_to_a_first_order(reader, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pyotp, "random_base32", lambda: SEED)
+    terminal = Terminal(tmp_path)
+    try:
+        for line in commands_for(reader):
+            await terminal.enter(line)
+        still_missing = terminal.missing()
+    finally:
+        if terminal.gateway:
+            terminal.gateway.terminate()
+            await asyncio.to_thread(terminal.gateway.wait)
+
+    answer = json.loads(terminal.printed)
+    assert (answer["status"], still_missing) == ("submitted", []), answer
+    assert answer["tag"] in next(tmp_path.glob("*/broker/log.jsonl")).read_text()
+    assert {"an admin", "two people with the risk role", "limits", "an account's owner"} < {
+        *terminal.first_missing
+    }
+    assert hasattr(terminal, "sign_off") == (reader == "firm")
+
+
+def test_a_practice_folder_and_any_other_are_kept_apart(tmp_path):
+    with DataFolder(tmp_path / "practice") as practice, DataFolder(tmp_path / "other") as other:
+        keep_kinds_apart(practice, practice=True)
+        (other.path / "spool").mkdir()
+
+        with pytest.raises(CannotStart, match="is for `pehra practice`"):
+            keep_kinds_apart(practice, practice=False)
+        with pytest.raises(CannotStart, match="another install"):
+            keep_kinds_apart(other, practice=True)
