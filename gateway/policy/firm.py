@@ -13,7 +13,7 @@ from gateway.errors import Unavailable
 from gateway.policy.compiler import OpaRefused, run_opa
 from gateway.policy.firm_files import PackBroken, check_files, is_test, read_folder
 from gateway.policy.firm_judge import FUEL
-from gateway.policy.firm_layout import control_packages
+from gateway.policy.firm_layout import check_names_are_new, control_packages
 from gateway.policy.firm_workshop import CAPABILITIES, FIRM_FOLDER, own_name, shared_modules, workshop
 from gateway.policy.pack import Pack, build_pack, shipped_sources
 from gateway.policy.wasm_judge import WasmJudge
@@ -69,6 +69,7 @@ def check_firm(firm_sources: dict[str, str], opa: Path, cache_dir: Path) -> Repo
     with workshop(opa, shared_modules(pack.sources) | fixtures | own) as folder:
         run_opa(opa, folder, "check", "--strict", *CAPABILITIES, "rego")
         packages = control_packages(opa, folder, firm_sources)
+        check_names_are_new(packages, pack.shipped.controls)
         _probe(pack.firm, _samples(opa, folder), [package.place for package in packages])
         return Report(pack, pack.firm.names, _run_tests(opa, folder))
 

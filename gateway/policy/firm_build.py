@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from gateway.policy.compiler import Build, compile_wasm, run_opa, write_modules
-from gateway.policy.control import Control
 from gateway.policy.firm_files import PackBroken
 from gateway.policy.firm_layout import check_controls, control_packages
 from gateway.policy.firm_workshop import CAPABILITIES, FIRM_FOLDER, shared_modules, workshop
@@ -13,9 +12,7 @@ from gateway.policy.firm_workshop import CAPABILITIES, FIRM_FOLDER, shared_modul
 _REQUIRED = re.compile(r"^required := \[.*?\]", re.MULTILINE | re.DOTALL)
 
 
-def build_firm(
-    opa: Path, sources: dict[str, str], shipped: tuple[Control, ...], stamp: dict[str, str]
-) -> Build:
+def build_firm(opa: Path, sources: dict[str, str], stamp: dict[str, str]) -> Build:
     """`sources` are those of the whole pack."""
     own = {name: source for name, source in sources.items() if name.startswith(FIRM_FOLDER)}
     with workshop(opa, shared_modules(sources) | own) as folder:
@@ -23,7 +20,7 @@ def build_firm(
         packages = control_packages(opa, folder, {name.removeprefix(FIRM_FOLDER): own[name] for name in own})
         if not packages:
             raise PackBroken("The files define no control. Each needs a package pehra.firm.<name>.")
-        check_controls(packages, shipped)
+        check_controls(packages)
 
         names = [package.name for package in packages]
         write_modules(folder, {"main.rego": _decision_over(names, sources["main.rego"])} | stamp)

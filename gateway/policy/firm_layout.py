@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from gateway.approvals.refusals import APPROVAL_REFUSALS
 from gateway.policy.compiler import inspect_packages
 from gateway.policy.control import Control, read_control
 from gateway.policy.firm_files import PackBroken, is_test
@@ -56,8 +57,20 @@ def control_packages(opa: Path, folder: Path, sources: dict[str, str]) -> list[P
     return packages
 
 
-def check_controls(packages: list[Package], shipped: tuple[Control, ...]) -> None:
-    codes = {FIRM_CONTROLS_FAILED.code, *(each.code for each in REFUSALS), *(each.code for each in shipped)}
+def check_names_are_new(packages: list[Package], shipped: tuple[Control, ...]) -> None:
+    """Only for controls that are being put in force. An upgrade may take a name of one that already is."""
+    refusals = (*REFUSALS, *APPROVAL_REFUSALS)
+    codes = {FIRM_CONTROLS_FAILED.code, *(each.code for each in refusals), *(each.code for each in shipped)}
+    for package in packages:
+        control = read_control(package.name, package.metadata)
+        if any(each.name == control.name for each in shipped):
+            raise PackBroken(f"{package.place}: a shipped control is already named {control.name}.")
+        if control.code in codes:
+            raise PackBroken(f"{package.place}: the code {control.code} is already in use.")
+
+
+def check_controls(packages: list[Package]) -> None:
+    codes = set()
     for package in packages:
         try:
             control = read_control(package.name, package.metadata)
@@ -65,8 +78,6 @@ def check_controls(packages: list[Package], shipped: tuple[Control, ...]) -> Non
             raise PackBroken(
                 f"{package.place}: the METADATA above it is absent or not valid: {error}"
             ) from None
-        if any(each.name == control.name for each in shipped):
-            raise PackBroken(f"{package.place}: a shipped control is already named {control.name}.")
         if control.code in codes:
             raise PackBroken(f"{package.place}: the code {control.code} is already in use.")
         if control.http_status != _DENIED_BY_POLICY:

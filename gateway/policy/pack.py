@@ -72,9 +72,7 @@ def build_pack(sources: dict[str, str], opa: Path, cache_dir: Path) -> Pack:
         return Pack(revision, sources, _controls(build), build.wasm)
 
     base = build_pack({name: sources[name] for name in sources if name not in own}, opa, cache_dir)
-    build = cached_build(
-        cache_file, lambda: build_firm(opa, sources, base.controls, with_stamp({}, revision))
-    )
+    build = cached_build(cache_file, lambda: build_firm(opa, sources, with_stamp({}, revision)))
     firm = Pack(revision, own, _controls(build), build.wasm)
     return Pack(revision, sources, base.controls + firm.controls, base.wasm, base, firm)
 

@@ -10,7 +10,7 @@ from gateway.policy.firm_files import FILE_BYTES_MAX, FILES_MAX
 from gateway.policy.firm_workshop import BUILT_INS
 from gateway.policy.pack import build_pack
 from gateway.policy.wasm import WasmEngine
-from tests.policy.facts import PLACE, encoded
+from tests.policy.facts import PLACE, changed, encoded
 from tests.policy.firm_sources import (
     CONTROL,
     DOCUMENTED,
@@ -24,6 +24,7 @@ from tests.policy.firm_sources import (
 
 AT_PACKAGE = f"own.rego:{PACKAGE_LINE}: "
 AT_RULE = f"own.rego:{FIRST_RULE_LINE}: "
+OTHER = {"restricted_list.rego": "package pehra.firm.lib\n"}
 TESTS = "package pehra.firm.own_test\n\n"
 
 
@@ -49,9 +50,6 @@ UNBUILDABLE = {
     ),
     "bracketed_package": (in_package('pehra["main"]'), AT_PACKAGE + "the package must be"),
     "look_alike_root": (in_package("pehra.firmware"), AT_PACKAGE + "the package must be"),
-    "shipped_name": (in_package("pehra.firm.exposure"), AT_PACKAGE + "a shipped control is already named"),
-    "shipped_code": (edited("RESTRICTED_SECURITY", "KILL_SWITCH"), AT_PACKAGE + "the code KILL_SWITCH"),
-    "refusal_code": (edited("RESTRICTED_SECURITY", "OVERLOADED"), AT_PACKAGE + "the code OVERLOADED"),
     "own_code_twice": (DOCUMENTED | in_package("pehra.firm.second"), AT_PACKAGE + "the code RESTRICTED"),
     "other_status": (edited("403", "429"), AT_PACKAGE + "http_status must be 403"),
     "no_metadata": ({"own.rego": CONTROL[CONTROL.index("package ") :]}, "own.rego:1: the METADATA"),
@@ -66,6 +64,15 @@ UNBUILDABLE = {
     "only_helpers": ({"lib.rego": "package pehra.firm.lib\n"}, "define no control"),
 }
 UNSOUND = {
+    "shipped_name": (
+        control("exposure", 'outcome := "pass"'),
+        "exposure.rego:14: a shipped control is already named",
+    ),
+    "shipped_code": (
+        edited("RESTRICTED_SECURITY", "KILL_SWITCH") | OTHER,
+        AT_PACKAGE + "the code KILL_SWITCH",
+    ),
+    "refusal_code": (edited("RESTRICTED_SECURITY", "OVERLOADED") | OTHER, AT_PACKAGE + "the code OVERLOADED"),
     "failing_test": ({"own_test.rego": TESTS + "test_it if input.x"}, "own_test.rego:3: test_it failed"),
     "clock_in_test": ({"own_test.rego": TESTS + "test_it if time.now_ns()"}, "own_test.rego:3: .*undefined"),
     "test_outside": ({"own_test.rego": "package pehra.figure\n"}, "own_test.rego:1: the package must be"),
@@ -121,6 +128,18 @@ def test_a_pack_that_builds_must_also_pass_its_tests_and_answer(opa, cache_dir, 
 
     with pytest.raises(PackBroken, match=complaint):
         check_firm({"restricted_list.rego": CONTROL} | sources, opa, cache_dir)
+
+
+def test_a_control_in_force_still_binds_when_an_upgrade_takes_its_name_and_code(opa, cache_dir):
+    sources = control("human_approval", 'outcome := "pass" if input.order.quantity < 5')
+    sources = {name: text.replace("HUMAN_APPROVAL", "APPROVAL_NEEDED") for name, text in sources.items()}
+    engine = WasmEngine(build_with_firm(sources, opa, cache_dir))
+
+    small, large = (
+        asyncio.run(engine.decide(encoded(changed(PLACE, {"order.quantity": n})))) for n in (4, 5)
+    )
+
+    assert (small.word, large.word) == ("allow", "deny")
 
 
 def test_every_allowed_built_in_runs_in_wasm(opa, cache_dir):
