@@ -4,6 +4,7 @@ A template's `{name}` or `{name:unit}` is a key of the control's evidence, or el
 """
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from brokers.money import format_money
 from brokers.zone import IST
 from gateway.money import format_rupees
 from gateway.policy.control import Case, Control
+from gateway.policy.fixes import FIXES
 from gateway.policy.reasons import Reason
 
 _PLACEHOLDER = re.compile(r"\{([a-z_.]+)(?::([a-z]+))?\}")
@@ -37,17 +39,24 @@ def _explain_evidence(control: Control, evidence: dict[str, Any], facts: object)
     case = control.cases.get(str(evidence.get("case"))) or Case(control.message)
     unit = case.unit or control.unit
 
+    def value_of(name: str) -> object:
+        return evidence[name] if name in evidence else _look_up(facts, name)
+
     def fill(placeholder: re.Match[str]) -> str:
         name, stated_unit = placeholder.groups()
-        value = evidence[name] if name in evidence else _look_up(facts, name)
-        return _for_people(value, stated_unit or (unit if name in ("observed", "limit") else "text"))
+        return _for_people(value_of(name), stated_unit or (unit if name in ("observed", "limit") else "text"))
+
+    remedy = _PLACEHOLDER.sub(fill, case.remedy or control.remedy)
+    if fix := FIXES.get(control.code):
+        with suppress(_UnusableFact):
+            remedy = f"{remedy} {fix(lambda name: _positive(value_of(name)))}".rstrip()
 
     return Reason(
         code=control.code,
         message=_PLACEHOLDER.sub(fill, case.message),
         observed=_for_programs(evidence["observed"], unit) if "observed" in evidence else None,
         limit=_for_programs(evidence["limit"], unit) if "limit" in evidence else None,
-        remedy=_PLACEHOLDER.sub(fill, case.remedy or control.remedy),
+        remedy=remedy,
     )
 
 
@@ -110,6 +119,12 @@ def _integer(value: object) -> int:
     if type(value) is not int:
         raise _UnusableFact
     return value
+
+
+def _positive(value: object) -> int:
+    if (number := _integer(value)) <= 0:
+        raise _UnusableFact
+    return number
 
 
 def _text(value: object) -> str:

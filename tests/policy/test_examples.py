@@ -44,6 +44,38 @@ async def test_the_remedy_for_a_frozen_quantity_gives_the_lawful_split(wasm):
     assert reason.remedy == "Send it as separate orders of 1755 + 1755 + 390."
 
 
+@pytest.mark.parametrize(
+    ("changes", "ending"),
+    [
+        ({"order.price": 1500_0300, "instrument.tick": 1000}, "tick are 1500.00 and 1500.10."),
+        ({"order.quantity": 100, "instrument.lot": 65}, "lots are 65 and 130."),
+        ({"order.quantity": 2, "instrument.lot": 65}, "lots are 65 and 130."),
+        (
+            {
+                "order.quantity": 650,
+                "order.value": 650_0000,
+                "limits.order_value": 251_0000,
+                "instrument.lot": 65,
+            },
+            "a quantity of 195.",
+        ),
+        (
+            {
+                "order.price": 1600_0000,
+                "quote.last": 1501_1000,
+                "limits.collar_bps": 500,
+                "instrument.tick": 1000,
+            },
+            "from 1426.10 to 1576.10.",
+        ),
+    ],
+)
+async def test_a_remedy_gives_the_nearest_figures_that_pass(wasm, changes, ending):
+    reasons = (await wasm.decide(encoded(changed(PLACE, changes)))).reasons
+
+    assert reasons[0].remedy.endswith(ending)
+
+
 def test_every_control_and_each_of_its_wordings_has_an_example(pack):
     cases = {f"{control.name}/{case}" for control in pack.controls for case in control.cases}
 
