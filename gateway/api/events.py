@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from gateway.api.held_events import HeldNews
 from gateway.api.views import OrderView
 from gateway.errors import Unavailable
 from gateway.live.books import LiveBook
@@ -31,6 +32,7 @@ class OrderEvents:
         self._gateway = gateway
         self._book = book
         self._token = token
+        self._held = HeldNews(gateway, book)
         generation, _, version = last_event_id.partition("-")
         self._generation, self._version = int(generation or 0), int(version or 0)
 
@@ -43,7 +45,9 @@ class OrderEvents:
                     yield ": alive\n\n"
                 if polls % READ_EVERY == 0:
                     with suppress(Unavailable):
-                        await self._read()
+                        # These have no place in the book, and so no ID.
+                        if held := await self._held.changes(await self._read()):
+                            yield "".join(map(_event, held))
                 while news := self._news():
                     yield news
                 polls += 1
@@ -51,10 +55,12 @@ class OrderEvents:
         finally:
             _open_streams[self._book.client_id] -= 1
 
-    async def _read(self) -> None:
-        await self._gateway.books.read(self._book, is_call=True)
+    async def _read(self) -> int:
+        """Returns how many of the client's requests have been held."""
+        reading = await self._gateway.books.read(self._book, is_call=True)
         if not self._gateway.reconciler.is_fresh(self._book):
             await self._gateway.reconciler.refresh(self._book, wait=False)
+        return reading.holds
 
     def _news(self) -> str:
         book = self._book
@@ -65,6 +71,11 @@ class OrderEvents:
         if orders:
             self._version = orders[-1].version
         return "".join(
-            f"id: {book.generation}-{order.version}\nevent: order\ndata: {OrderView.of(order).model_dump_json()}\n\n"
+            f"id: {book.generation}-{order.version}\n{_event(OrderView.of(order))}"
             for order in orders
+            if not self._held.outranks(order)
         )
+
+
+def _event(order: OrderView) -> str:
+    return f"event: order\ndata: {order.model_dump_json()}\n\n"

@@ -1,6 +1,5 @@
 """What every request meets first: a trace ID, authentication, the limits on its body, and the last resort."""
 
-import re
 import time
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ from gateway.console.door import Door
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.pipeline.answers import Answer, http_status
+from gateway.pipeline.order_log import log_order
 from gateway.pipeline.proposal import Proposal
 from gateway.policy.reasons import Reason
 from gateway.refusals import (
@@ -25,12 +25,11 @@ from gateway.refusals import (
     Refused,
     unavailable,
 )
-from gateway.sir.parse import parse_sir
+from gateway.sir.parse import check_key, is_key, parse_sir
 from gateway.staff.proxies import Proxies
 from gateway.strict_json import BODY_BYTES_MAX, read_json
 from gateway.wiring import Gateway
 
-_KEY = re.compile(rb"[ -~]{1,255}")
 _EXTRA_HEADERS: dict[int, list[Header]] = {
     401: [(b"www-authenticate", b"Bearer")],
     429: [(b"retry-after", b"1")],
@@ -113,37 +112,25 @@ class Front:
         """Served here because a framework's routing and injection would cost as much as the decision."""
         started = time.perf_counter()
         path, client_id = self._gateway.path, origin.caller.client_id
-        key, body = exchange.header(b"idempotency-key") or b"", b""
+        key, body = (exchange.header(b"idempotency-key") or b"").decode("latin-1"), b""
         try:
             body = await self._body(exchange)
             if origin.caller.role != "agent" or client_id is None:
                 raise Refused(
                     ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", origin.caller.role)
                 )
-            if not _KEY.fullmatch(key):
-                key = b""
-                message = "Send one `Idempotency-Key` header, of 1 to 255 printable ASCII characters."
-                raise Refused(MALFORMED.because(message, "Idempotency-Key"))
+            check_key(key, "Idempotency-Key")
             # Ignoring something like `?dry_run=1` would send an order that its caller did not mean to.
             if exchange.scope["query_string"]:
                 raise Refused(MALFORMED.because("An order takes no query string.", "query"))
-            proposal = Proposal.of(origin, client_id, parse_sir(body), key.decode())
+            proposal = Proposal.of(origin, client_id, parse_sir(body), key)
         except Refused as refusal:
             answer = await path.recorder.deny_unparsed(
-                origin, key[:255].decode("latin-1"), body, refusal.reasons
+                origin, key if is_key(key) else "", body, refusal.reasons
             )
         else:
             answer = await path.submit(proposal)
-        status = await self._answer(exchange, answer)
-        self._log.info(
-            "order",
-            trace_id=origin.trace_id,
-            client_id=client_id,
-            decision_id=answer.decision_id,
-            status=status,
-            codes=[reason.code for reason in answer.reasons],
-            took_ms=round((time.perf_counter() - started) * 1000, 1),
-        )
+        log_order(origin, answer, await self._answer(exchange, answer), started)
 
     async def _pass_on(
         self, exchange: Exchange, origin: Origin | None, body: bytes | None, *, as_json: bool

@@ -50,7 +50,7 @@ async def list_orders(gateway: Parts, origin: Anyone, query: Annotated[OrdersQue
         for order in book.orders.values()
     }
     for each in held:
-        if _speaks_for(each, book.orders.get(each.order_id)):
+        if each.speaks_for(book.orders.get(each.order_id)):
             listed[each.order_id] = _place_of(each.held_at_ms, each.order_id), OrderView.of_held(each, now_ms)
     matching = {
         place: order
@@ -78,7 +78,7 @@ async def read_order(gateway: Parts, origin: Anyone, order_id: str) -> OrderView
     if placed := next((each for each in held if each.hold.op == "PLACE_ORDER"), None):
         # Read after the queue, so that an order which was sent meanwhile is found.
         book = await _fresh_book(gateway, placed.client_id)
-        if _speaks_for(placed, book.orders.get(order_id)):
+        if placed.speaks_for(book.orders.get(order_id)):
             return OrderView.of_held(placed, now_ms)
     return _view(await find_order(gateway, origin, order_id), held, now_ms)
 
@@ -145,12 +145,6 @@ async def _unsent_today(gateway: Gateway, book: LiveBook) -> list[HeldOrder]:
     # An order that was sent meanwhile would otherwise be in neither.
     await gateway.books.read(book)
     return held
-
-
-def _speaks_for(held: HeldOrder, row: Order | None) -> bool:
-    """The book knows best, unless all that it has is an attempt that was not sent and may be made again."""
-    is_unsent = row is None or row.state == "not_sent"
-    return held.hold.op == "PLACE_ORDER" and held.state != "sent" and is_unsent
 
 
 def _view(order: Order, held: Sequence[HeldOrder], now_ms: int) -> OrderView:

@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from brokers.money import Money
 from gateway.approvals.refusals import EXPIRED
+from gateway.book.rows import Order
 from gateway.journal.records import Approval, Origin
 from gateway.live.claims import Hold
 from gateway.money import format_rupees
@@ -52,6 +53,8 @@ class HeldOrder(Struct, frozen=True):
     reasons: tuple[Reason, ...] = ()
     unrecorded: tuple[Event, ...] = ()
     version: int = 0
+    # The CANCEL_ORDER that withdrew it, which has a key of its own.
+    cancel: Hold | None = None
 
     @property
     def id(self) -> str:
@@ -68,6 +71,15 @@ class HeldOrder(Struct, frozen=True):
     @property
     def held_at_ms(self) -> int:
         return self.hold.at_ms
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("waiting", "approved")
+
+    def speaks_for(self, row: Order | None) -> bool:
+        """The book knows best, unless all that it has is an attempt that was not sent and may be made again."""
+        is_unsent = row is None or row.state == "not_sent"
+        return self.hold.op == "PLACE_ORDER" and self.state != "sent" and is_unsent
 
     def state_at(self, now_ms: int) -> ApprovalState:
         """It has expired once its time is up, whether or not that has been stored yet."""

@@ -71,11 +71,16 @@ class Queue:
         return await self._read(*conditions, size=size)
 
     async def holds_since(self, since_ms: int) -> list[Hold]:
-        """Oldest first. A rebuild asks for these, so it does not wait for a turn."""
-        query = select(approvals.c.hold).where(approvals.c.held_at_ms > since_ms).order_by(approvals.c.id)
-        return await self._database.run(
-            lambda db: [_decoded(_decode_hold, text) for text in db.scalars(query)], HOLDS_SECONDS_MAX
-        )
+        """For one key, the last stands. A rebuild asks for these, so it does not wait for a turn."""
+        recent = approvals.c.held_at_ms > since_ms
+        holds = select(approvals.c.hold).where(recent).order_by(approvals.c.id)
+        withdrawn = select(approvals.c.body).where(recent, approvals.c.state == "withdrawn")
+
+        def read(db: Connection) -> list[Hold]:
+            cancels = filter(None, (_decoded(_decode, text).cancel for text in db.scalars(withdrawn)))
+            return [*cancels, *(_decoded(_decode_hold, text) for text in db.scalars(holds))]
+
+        return await self._database.run(read, HOLDS_SECONDS_MAX)
 
     async def require_room(self, held: HeldOrder) -> None:
         await self._run(lambda db: _require_room(db, held))

@@ -122,13 +122,20 @@ class Book:
             twins += in_doubt and are_twins(order.ticket, ticket, at_market and order.at_market)
         return twins
 
-    def recent_twin(self, ticket: Ticket, now_ms: int, *, at_market: bool = False) -> str | None:
-        """The ID of an identical order that was just made, and that the broker took or may have taken."""
+    def recent_twin(
+        self, ticket: Ticket, now_ms: int, *, at_market: bool = False, for_exit: bool = False
+    ) -> str | None:
+        """The ID of an identical order that was just made, and that the broker took or may have taken.
+
+        An exit may be tried again at once if the last try ended without closing anything.
+        """
         for order in reversed(self._newest):
+            row = self.orders[order.order_id]
             if (
                 now_ms - order.created_at_ms <= DUPLICATE_MS
                 and are_twins(order.ticket, ticket, at_market and order.at_market)
-                and self.orders[order.order_id].state not in ("rejected", "not_sent")
+                and row.state not in ("rejected", "not_sent")
+                and (not for_exit or row.is_open or row.filled)
             ):
                 return order.order_id
         return None

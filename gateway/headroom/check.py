@@ -60,6 +60,11 @@ class _Trial:
         return {reason.code for reason in self.verdict.reasons} - _PASSING_SOON
 
     @property
+    def needs_approval(self) -> bool:
+        """A denial, such as for the rate or for a margin that the broker was not asked for, only warns of it."""
+        return any(each.code == "APPROVAL_NEEDED" for each in (*self.verdict.reasons, *self.verdict.warnings))
+
+    @property
     def wants_brokers_margin(self) -> bool:
         return self.objections == {INSUFFICIENT_MARGIN} and self.plan.margin_question is not None
 
@@ -135,7 +140,7 @@ class _Bench:
             largest = max(largest, quantity)
 
         async def needs_no_approval(size: int) -> bool:
-            return size <= largest and (await self._judge(size)).verdict.word != "hold"
+            return size <= largest and not (await self._judge(size)).needs_approval
 
         if not largest or await needs_no_approval(largest):
             return largest, largest

@@ -10,7 +10,7 @@ KEY_LIFE_MS = 7 * 24 * 60 * 60 * 1000
 
 
 class Hold(Struct, frozen=True, array_like=True, gc=False):
-    """Binds a key to a held request. If that is approved and sent, the key gets a claim as well."""
+    """Binds a key to a held request, or to the cancel that withdrew one. Once sent, the key has a claim too."""
 
     approval_id: str
     client_id: str

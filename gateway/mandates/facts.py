@@ -9,7 +9,9 @@ from gateway.calendar.times import DAY_MS, IST_OFFSET_MS, MINUTE_MS
 from gateway.mandates.register import Terms
 
 
-def mandate_facts(terms: Terms, key_id: str, order: Order, book: Book, market_ms: int) -> dict[str, Any]:
+def mandate_facts(
+    terms: Terms, key_id: str, order: Order, book: Book, market_ms: int, lot: int
+) -> dict[str, Any]:
     """`order` is the row as it would stand once reserved."""
     if (mandate := terms.mandate) is None:
         return terms.facts
@@ -26,8 +28,10 @@ def mandate_facts(terms: Terms, key_id: str, order: Order, book: Book, market_ms
         "hastens": bool(earlier and request.ticket and _hastens(earlier.ticket, request.ticket)),
         "used_after": others + order.budget_used if price else None,
         # For the remedies only, since Rego does not divide.
-        "fits_value": mandate.order_value // price if mandate.order_value and price else None,
-        "fits_budget": order.filled + left // reserved_price if left is not None and reserved_price else None,
+        "fits_value": mandate.order_value // price // lot * lot if mandate.order_value and price else None,
+        "fits_budget": (order.filled + left // reserved_price) // lot * lot
+        if left is not None and reserved_price
+        else None,
     }
 
 

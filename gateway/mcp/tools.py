@@ -1,5 +1,6 @@
 """The tools that an agent gets. None approves, lifts a kill or changes a limit."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -12,9 +13,11 @@ from gateway.client.pehra import sir_of
 from gateway.ids import new_id
 from gateway.journal.records import Origin
 from gateway.mcp.terms import KEY
+from gateway.pipeline.answers import http_status
+from gateway.pipeline.order_log import log_order
 from gateway.pipeline.proposal import Proposal
-from gateway.refusals import MALFORMED, Refused
-from gateway.sir.parse import parse_sir
+from gateway.refusals import Refused
+from gateway.sir.parse import check_key, is_key, parse_sir
 from gateway.sir.types import CancelOrder, ModifyOrder, OrderId, PlaceOrder, Sir
 from gateway.wiring import Gateway
 
@@ -60,27 +63,26 @@ class _Instruments(ClosedQuery):
 
 def _sending(op: str, shape: type[Sir], description: str) -> Tool:
     async def run(call: Call) -> object:
-        path, terms = call.gateway.path, dict(call.arguments)
+        path, terms, started = call.gateway.path, dict(call.arguments), time.perf_counter()
         key = terms.pop(KEY, None) or new_id()
         body = _encode(sir_of(op, terms))
         try:
-            if not (isinstance(key, str) and key.isascii() and key.isprintable() and len(key) <= 255):
-                key = ""
-                raise Refused(
-                    MALFORMED.because(f"`{KEY}` should be up to 255 printable ASCII characters.", KEY)
-                )
+            check_key(key, KEY)
             proposal = Proposal.of(call.origin, call.client_id, parse_sir(body), key, over_mcp=True)
         except Refused as refusal:
-            return await path.recorder.deny_unparsed(call.origin, key, body, refusal.reasons)
-        return {**msgspec.to_builtins(await path.submit(proposal)), KEY: key}
+            key = key if is_key(key) else ""
+            answer = await path.recorder.deny_unparsed(call.origin, key, body, refusal.reasons)
+        else:
+            answer = await path.submit(proposal)
+        log_order(call.origin, answer, http_status(answer, call.gateway.policy.pack), started)
+        return {**msgspec.to_builtins(answer), KEY: key or None}
 
-    schema = _flat_schema(shape)
-    schema["properties"][KEY] = _KEY_SCHEMA
-    return Tool(description, schema, run)
+    return Tool(description, _flat_schema(shape), run)
 
 
 async def _check(call: Call) -> object:
-    sir = parse_sir(_encode(sir_of("PLACE_ORDER", call.arguments)))
+    terms = {name: value for name, value in call.arguments.items() if name != KEY}
+    sir = parse_sir(_encode(sir_of("PLACE_ORDER", terms)))
     return await call.gateway.agent.checker.check(
         Proposal.of(call.origin, call.client_id, sir, over_mcp=True)
     )
@@ -102,7 +104,7 @@ def _flat_schema(shape: type[Sir]) -> dict[str, Any]:
     parts, outside = envelope["$defs"], envelope["properties"]
     args = parts[outside.pop("args")["$ref"].rpartition("/")[2]]
     del outside["op"]
-    properties = args["properties"] | outside | {"provenance": parts["Provenance"]}
+    properties = args["properties"] | outside | {"provenance": parts["Provenance"], KEY: _KEY_SCHEMA}
     return {
         "type": "object",
         "properties": properties,

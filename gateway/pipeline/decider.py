@@ -144,7 +144,7 @@ def _hold_of(proposal: Proposal, plan: Plan, reading: Reading) -> Hold:
     order = plan.order
     if order is None or proposal.grant:
         raise Unavailable("policy", "it held a request that has no order, or is already approved")
-    if len(reading.recent_holds) >= RECENT_HOLDS_MAX:
+    if sum(hold.op != "CANCEL_ORDER" for hold in reading.recent_holds) >= RECENT_HOLDS_MAX:
         message = f"This client has had {RECENT_HOLDS_MAX} requests held within 5 seconds. Wait 5 seconds."
         raise Refused(TOO_MANY_TRIES.because(message, limit=RECENT_HOLDS_MAX))
     request = order.requests[-1]

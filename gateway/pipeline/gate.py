@@ -7,6 +7,7 @@ import msgspec
 
 from gateway.directory.directory import Directory
 from gateway.errors import Unavailable
+from gateway.keys.keyring import Keyring
 from gateway.live.kill_log import KillLog, KillNews, Passenger
 from gateway.live.store import Script, Store
 from gateway.pipeline.planner import ALLOW_LIFE_MS, scopes_for
@@ -30,11 +31,12 @@ class Gate:
     kill_log: KillLog
     board: Board
     directory: Directory
+    keyring: Keyring
     # This process's own, for when Redis cannot list everyone's.
     in_flight: dict[str, Passenger] = field(default_factory=dict)
 
     async def admit(self, proposal: Proposal, allowed: Allowed) -> None:
-        """Returns only if the request may be sent this instant. Raises `Unavailable` otherwise."""
+        """Returns only if the request may be sent this instant. Raises `Unavailable` or `Refused` otherwise."""
         order, request, algo_id = allowed.order, allowed.request, allowed.plan.algo_id
         if order.generation != self.store.generation:
             raise Unavailable("redis", "its state was rebuilt after the decision")
@@ -48,6 +50,8 @@ class Gate:
         if news is None or time.monotonic() > allowed.send_by:
             raise Unavailable("the decision", f"it took more than {ALLOW_LIFE_MS} ms to record")
         self.kill_log.take(news)
+        # The key may have been revoked while the request waited for its turn.
+        self.keyring.admit(proposal)
         if not proposal.is_cancel:
             # A kill that Redis never got reaches this process through the database.
             self.directory.require_fresh()

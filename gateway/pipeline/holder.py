@@ -1,17 +1,17 @@
 """The path's end for a request that policy holds: it joins the queue, is asked after, or is withdrawn."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.structs import replace
 
 from gateway.approvals.held import Event, HeldOrder
 from gateway.approvals.refusals import EXPIRED
 from gateway.approvals.states import States, gateway_origin
 from gateway.errors import Unavailable
 from gateway.journal.records import APPROVAL_WITHDRAWN
-from gateway.live.books import Books
+from gateway.live.books import RACES_MAX, Books
 from gateway.live.claims import Hold
 from gateway.market.quotes import Quotes
 from gateway.pipeline.answers import Answer, Status
@@ -22,7 +22,6 @@ from gateway.sir.types import CancelArgs
 
 # A hold that is not in the queue by now belongs to a process that died.
 QUEUED_WITHIN_MS = 10_000
-POLL_SECONDS = 0.1
 
 _NEVER_LEFT = EXPIRED.because("It was approved, but the gateway stopped before it could be sent.")
 
@@ -50,15 +49,16 @@ class Holder:
     async def repeat(self, proposal: Proposal, hold: Hold) -> Answer | None:
         """The first answer, brought up to date. None if the key has to be looked at again."""
         held = await self.states.queue.get(hold.approval_id)
-        if held is None:
-            if self.states.clock.now_ms() - hold.at_ms > QUEUED_WITHIN_MS:
-                await self.books.release(hold)
-            else:
-                await asyncio.sleep(POLL_SECONDS)
+        if held is None and self.states.clock.now_ms() - hold.at_ms > QUEUED_WITHIN_MS:
+            await self.books.release(hold)
             return None
         if hold.fingerprint != proposal.fingerprint:
-            message = f"This key was used for another request, in decision {held.decision_id}."
-            raise Refused(KEY_REUSED.because(message, held.decision_id))
+            message = f"This key was used for another request, about order {hold.order_id}."
+            raise Refused(KEY_REUSED.because(message, held.decision_id if held else None))
+        if held is None:
+            return Answer("in_progress", hold.order_id)
+        if proposal.is_cancel:
+            return _withdrawal_of(held)
         if (
             held.state == "sent"
             and (await self.books.read(self.books.of(hold.client_id), hold.key_digest)).claim
@@ -80,9 +80,30 @@ class Holder:
                 raise Unavailable("the order", "it has just been approved, and is on its way to the broker")
             if held.state not in ("waiting", "withdrawn"):
                 break
-            if held.state == "withdrawn" or await self.states.withdraw(held, proposal.origin):
-                return Answer("submitted", *_ids(held), approval_id=held.id)
+            if withdrawn := held if held.state == "withdrawn" else await self._withdraw(proposal, held):
+                if withdrawn.cancel and withdrawn.cancel.key_digest == proposal.key_digest:
+                    await self._bind(withdrawn.cancel)
+                return _withdrawal_of(held)
         return None
+
+    async def _withdraw(self, proposal: Proposal, held: HeldOrder) -> HeldOrder | None:
+        cancel = replace(
+            held.hold,
+            key_digest=proposal.key_digest,
+            fingerprint=proposal.fingerprint,
+            op="CANCEL_ORDER",
+            at_ms=self.states.clock.now_ms(),
+        )
+        return await self.states.withdraw(replace(held, cancel=cancel), proposal.origin)
+
+    async def _bind(self, cancel: Hold) -> None:
+        """The withdrawal stands if this fails, and a rebuild of Redis then binds the key."""
+        book = self.books.of(cancel.client_id)
+        with suppress(Unavailable):
+            for _ in range(RACES_MAX):
+                seen = await self.books.read(book, cancel.key_digest)
+                if seen.claim or seen.hold or await self.books.hold(book.generation, seen, cancel):
+                    return
 
     async def _has_joined_book(self, held: HeldOrder) -> bool:
         row = (await self.books.current(held.client_id)).orders.get(held.order_id)
@@ -141,6 +162,10 @@ class Holder:
             warnings=held.warnings,
             approval_id=held.id,
         )
+
+
+def _withdrawal_of(held: HeldOrder) -> Answer:
+    return Answer("submitted", *_ids(held), approval_id=held.id)
 
 
 def _ids(held: HeldOrder) -> tuple[str, str, str]:

@@ -19,6 +19,7 @@ from gateway.pipeline.proposal import Allowed, Denied, Held, Proposal
 from gateway.pipeline.recorder import Recorder
 from gateway.pipeline.second_look import SecondLook
 from gateway.pipeline.settler import NOT_SENT, Settler
+from gateway.policy.reasons import Reason
 from gateway.refusals import Refused, unavailable
 
 DECISIONS_MAX = 3
@@ -64,7 +65,8 @@ class OrderPath:
         if isinstance(decision, Answer):
             return decision
         if isinstance(decision, Hold):
-            return await self.holder.repeat(proposal, decision) or await self._walk(proposal, decisions_left)
+            repeated = await self.holder.repeat(proposal, decision)
+            return repeated or await self._walk_again(proposal, decisions_left)
         if isinstance(decision, Held):
             return await self.holder.keep(proposal, decision)
         if isinstance(decision, Denied):
@@ -74,25 +76,33 @@ class OrderPath:
         try:
             await self.recorder.allow(proposal, decision)
             await self.gate.admit(proposal, decision)
-        except Unavailable as failure:
-            answer = await self._not_sent(proposal, decision, OutcomeData(NOT_SENT), failure)
+        except (Unavailable, Refused) as failure:
+            why = failure.reasons[0] if isinstance(failure, Refused) else unavailable(failure)
+            answer = await self._not_sent(proposal, decision, OutcomeData(NOT_SENT), why)
             if isinstance(failure, Overtaken) and decisions_left > 1:
-                return await self._walk(proposal, decisions_left - 1)
+                return await self._walk_again(proposal, decisions_left)
             return answer
 
         outcome, wire = await self.writer.send(decision.login, decision.instruction)
         self.gate.leave(decision)
         self.breaker.record_write(answered=outcome.result in ("accepted", "rejected"))
         if outcome.result == "not_sent":
-            why = Unavailable("broker", outcome.error.message if outcome.error else "nothing was sent")
+            why = unavailable(
+                Unavailable("broker", outcome.error.message if outcome.error else "nothing was sent")
+            )
             return await self._not_sent(proposal, decision, OutcomeData(outcome, wire), why)
         order = await self.settler.settle(decision.order, decision.request, OutcomeData(outcome, wire))
         return answer_now(claim_of(proposal, decision), outcome, order)
 
+    async def _walk_again(self, proposal: Proposal, decisions_left: int) -> Answer:
+        if decisions_left <= 1:
+            raise Unavailable("the decision", "what it rested on kept changing")
+        return await self._walk(proposal, decisions_left - 1)
+
     async def _not_sent(
-        self, proposal: Proposal, allowed: Allowed, ending: OutcomeData, why: Unavailable
+        self, proposal: Proposal, allowed: Allowed, ending: OutcomeData, why: Reason
     ) -> Answer:
-        ending.reason = unavailable(why)
+        ending.reason = why
         await self.settler.settle(allowed.order, allowed.request, ending)
         claim = claim_of(proposal, allowed)
         ids = claim.order_id, claim.decision_id, claim.algo_id

@@ -135,7 +135,8 @@ class Planner:
         terms = self.mandates.of(caller)
         if terms:
             market_ms = self.directory.market_ms(now_ms)
-            facts["mandate"] = mandate_facts(terms, caller.key_id, order, book, market_ms)
+            lot = (facts["instrument"] and facts["instrument"]["lot"]) or 1
+            facts["mandate"] = mandate_facts(terms, caller.key_id, order, book, market_ms, lot)
         is_guarded = proposal.over_mcp or (terms and terms.mandate and terms.mandate.refuse_duplicates)
         # An approved order was checked for twins when it was held.
         if is_guarded and proposal.sir.op == "PLACE_ORDER" and not proposal.grant:
@@ -267,13 +268,19 @@ def scopes_for(proposal: Proposal, order: Order, algo_id: str) -> list[Scope]:
 
 
 def _recent_twin(order: Order, book: LiveBook, reading: Reading) -> str | None:
+    placed = book.recent_twin(
+        order.ticket, order.created_at_ms, at_market=order.at_market, for_exit=order.is_exit
+    )
+    # An exit waits for no one's approval, and so not for that of its twin.
+    if placed or order.is_exit:
+        return placed
     held = (
         hold.order_id
         for hold in reversed(reading.recent_holds)
         if hold.op == "PLACE_ORDER"
         and are_twins(hold.ticket, order.ticket, hold.at_market and order.at_market)
     )
-    return book.recent_twin(order.ticket, order.created_at_ms, at_market=order.at_market) or next(held, None)
+    return next(held, None)
 
 
 def _asked(proposal: Proposal, ticket: Ticket, worst_price: int) -> Facts:

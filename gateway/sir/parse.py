@@ -1,5 +1,7 @@
 """From a request's bytes to SIR. Nothing is repaired or rounded."""
 
+import re
+
 import msgspec
 from pydantic import ValidationError
 
@@ -12,6 +14,7 @@ _OPS: dict[str, type[Sir]] = {
     "MODIFY_ORDER": ModifyOrder,
     "CANCEL_ORDER": CancelOrder,
 }
+_KEY = re.compile(r"[ -~]{1,255}")
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -24,6 +27,16 @@ def parse_sir(body: bytes, bytes_max: int = BODY_BYTES_MAX) -> Sir:
         return _OPS[op].model_validate(members)
     except ValidationError as error:
         raise Refused(*reasons_for(error.errors(include_url=False, include_input=False))) from None
+
+
+def is_key(given: object) -> bool:
+    return isinstance(given, str) and bool(_KEY.fullmatch(given))
+
+
+def check_key(given: object, name: str) -> None:
+    """`name` is that of the header or argument that carried the idempotency key."""
+    if not is_key(given):
+        raise Refused(MALFORMED.because(f"Send one `{name}`, of 1 to 255 printable ASCII characters.", name))
 
 
 def meaning_of(sir: Sir) -> bytes:

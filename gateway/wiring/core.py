@@ -124,7 +124,7 @@ def wire_core(
     lanes = Lane(ACCOUNT_READS_PER_SECOND), Lane(ACCOUNT_READS_PER_SECOND)
     accounts = reconciler.Reconciler(WatchParts(syncing, breaker, background, *lanes), redis, books, settler)
 
-    gate = Gate(redis, kill_log, board, directory)
+    gate = Gate(redis, kill_log, board, directory, stores.keyring)
     mandates, queue, recorder = Mandates(directory), Queue(stores.database, clock), Recorder(journal, clock)
     planner = Planner(directory, books, quotes, marks, risk, board, settings, clock, mandates)
     decider = Decider(books, planner, engine, settler, directory, journal, archive, breaker)

@@ -20,6 +20,9 @@
 #     recent:
 #       unit: text
 #       message: An identical order, {observed}, was made within the last 5 seconds.
+#       remedy: >-
+#         If this is a retry, follow that order. To send this one as well, as when closing a position in equal
+#         parts, resend it now with `"intended_duplicate": true`.
 package pehra.controls.no_duplicate
 
 import data.pehra.request

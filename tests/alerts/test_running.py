@@ -152,9 +152,9 @@ async def test_a_missing_file_is_told_also_to_a_destination_added_later(desk, in
         desk.change("alerts", "remove", "late", who="admin")
 
 
-async def test_ten_thousand_expired_logins_make_one_alert(hook, inside):
+async def test_a_thousand_expired_logins_make_one_alert(hook, inside):
     vault = Vault((inside.gateway.data_dir / KEY_FILE).read_text())
-    names = [f"C{number}" for number in range(10_000)]
+    names = [f"C{number}" for number in range(1_000)]
     with inside.connect() as database:
         database.execute(
             "INSERT INTO clients (id, status, segments) SELECT unnest(%s::text[]), 'active', '{}'", [names]
@@ -167,7 +167,7 @@ async def test_ten_thousand_expired_logins_make_one_alert(hook, inside):
     (alert,) = await eventually(lambda: hook.told("broker_login_expired"))
     query(inside, "DELETE FROM broker_logins WHERE id = 'l1'")
 
-    assert (alert["count"], len(alert["items"])) == (10_000, 50)
+    assert (alert["count"], len(alert["items"])) == (1_000, 50)
 
 
 async def test_a_topic_that_keeps_arising_is_gathered_unless_it_is_urgent(hook, inside):

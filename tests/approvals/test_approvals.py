@@ -1,16 +1,19 @@
-"""Held orders on two processes, judged by the broker's ledger."""
+"""Held orders and mandates, judged by the broker's ledger. They share one start of two processes."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import msgspec
 import pytest
+import redis
 
 from gateway.approvals.queue import WAITING_PER_KEY_MAX
 from gateway.clock import Clock
 from gateway.drill.calls import Calls, cancel, modify, place
 from gateway.drill.scenarios.stores import flush_redis
+from gateway.ids import digest_of
 from killswitch.switch import Kill
 from tests.account import Account, eventually
 from tests.approvals.rig import (
@@ -26,10 +29,12 @@ from tests.approvals.rig import (
     until_state,
 )
 from tests.cluster.steps import engage, persist, places, submit, unrecorded, until_ready
+from tests.rules.desk import nifty_call
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 LARGE = place(quantity=100)
+SMALLEST = {"sides": ["BUY"], "hours": ["00:00-00:01"], "order_value": 1, "daily_budget": 1, "confirm": True}
 
 
 @pytest.fixture
@@ -214,6 +219,7 @@ async def test_a_refused_withdrawn_or_expired_order_is_never_sent(cluster, watch
     sql(cluster, "UPDATE approvals SET due_ms = 1 WHERE id = %s", expired["approval_id"])
 
     assert [reply.http for reply in cancels] == [201, 201]
+    assert (await one.send(place(), "cancel")).http == 409
     for key, held, ending in zip(
         "abc", (refused, withdrawn, expired), ("refused", "withdrawn", "expired"), strict=True
     ):
@@ -245,7 +251,60 @@ async def test_an_exit_right_behind_its_entry_waits_for_no_one(watched):
     for quantity in (60, 61):
         await submit(one, place(quantity=quantity, limit_price="1500.00"))
 
-    await submit(one, place(side="SELL", quantity=121, limit_price="1500.00"))
+    # Above the entries' price, or the self-trade rule would have the fills read in any case.
+    await submit(one, place(side="SELL", quantity=121, limit_price="1505.00"))
+
+
+async def test_a_request_under_way_is_stopped_at_the_gate_once_its_key_is_revoked(cluster, sides):
+    one, _ = sides
+    await submit(one, place())
+    revoking = f"/v1/keys/demo-{one.agent}?reason=Stolen"
+    proxy = cluster.proxies["journal"]
+
+    with proxy.delaying(b"on-its-way", 1.5):
+        delayed = proxy.requests_delayed
+        sending = asyncio.create_task(one.send(place(quantity=2), "on-its-way"))
+        await eventually(lambda: proxy.requests_delayed > delayed)
+    assert (await one.calls.call("risk", "DELETE", revoking)).http == 200
+
+    # On a busy machine its allow can run out first.
+    assert (await sending).http in (401, 503)
+    assert len(await places(one)) == 1
+
+
+async def test_a_key_whose_hold_never_reached_the_queue_comes_free(cluster, watched):
+    one, two = await watched()
+    held = await hold(one, LARGE, "key")
+    # As if its process had died between binding the key and joining the queue.
+    sql(cluster, "DELETE FROM approvals WHERE id = %s", held["approval_id"])
+
+    assert (await two.send(LARGE, "key")).body["status"] == "in_progress"
+    assert (await two.send(place(), "key")).http == 409
+    with redis.Redis.from_url(cluster.redis_url) as store:
+        (name,) = store.keys(f"*key:{one.id} {digest_of(b'key')}")
+        store.hset(name, "hold", msgspec.json.encode([*json.loads(store.hget(name, "hold"))[:-1], 1]))
+    assert (await hold(two, LARGE, "key"))["approval_id"] != held["approval_id"]
+    assert await one.ledger() == []
+
+
+async def test_events_tell_of_a_held_order_and_of_its_end(watched):
+    one, two = await watched()
+    headers = {"Authorization": f"Bearer {two.calls.facts['tokens'][two.agent]}"}
+
+    async with two.calls.session.get(f"{two.calls.facts['url']}/v1/events", headers=headers) as stream:
+
+        async def next_event():
+            while not (line := await stream.content.readline()).startswith(b"data: "):
+                assert line
+            return json.loads(line.removeprefix(b"data: "))
+
+        held = await hold(one, LARGE)
+        waiting = await next_event()
+        await decide(one, held, "refuse", reason="Too large.")
+        ended = await next_event()
+
+    assert (waiting["order_id"], waiting["state"]) == (held["order_id"], "awaiting_approval")
+    assert (ended["state"], ended["error"]["code"]) == ("not_sent", "APPROVAL_REFUSED")
 
 
 async def test_a_key_is_either_held_or_sent_when_two_requests_race_for_it(watched):
@@ -302,18 +361,196 @@ async def test_an_attempt_that_is_stopped_at_the_gate_is_made_again_with_its_who
     assert list(map(bool, margins)) == [True, True]
 
 
-async def test_a_held_key_stays_bound_through_a_rebuild(cluster, watched):
+async def test_the_keys_of_a_hold_and_of_a_withdrawal_stay_bound_through_a_rebuild(cluster, watched):
     one, two = await watched()
-    held = await hold(one, LARGE, "key")
+    held, withdrawal = await hold(one, LARGE, "key"), cancel((await hold(one, LARGE))["order_id"])
+    withdrawn = await one.send(withdrawal, "cancel")
 
     await flush_redis(cluster)
 
+    assert (await persist(two, place(), "cancel")).http == 409
+    assert (await persist(two, withdrawal, "cancel")).body == withdrawn.body
     assert (await persist(two, place(), "key")).http == 409
     assert (await persist(one, LARGE, "key")).body == held
     await until_ready(cluster)
     await decide(two, held)
     await until_state(one, held, "sent")
     assert len(await places(one)) == 1
+
+
+async def own(account, **args):
+    order = await submit(account, place(**args))
+    await account.reaches(order["order_id"], state="filled")
+
+
+async def test_each_term_denies_with_a_remedy_that_fixes_the_order(sides):
+    one, two = sides
+    await set_mandate(sides, symbols=["infy"], products=["MIS"], sides=["BUY"], order_value="20,000")
+    wrong = {
+        "MANDATE_INSTRUMENT": place(symbol="M&M", quantity=1, limit_price="2990.00"),
+        "MANDATE_PRODUCT": place(product="CNC"),
+        "MANDATE_SIDE": place(side="SELL", limit_price="1505.00"),
+        "MANDATE_ORDER_SIZE": place(quantity=14),
+    }
+
+    replies = [await persist(two, sir) for sir in wrong.values()]
+
+    assert [reply.codes for reply in replies] == [[code] for code in wrong]
+    assert replies[-1].body["reasons"][0]["remedy"].endswith("a quantity of 13.")
+    assert await one.ledger() == []
+    await submit(one, place(quantity=13))
+
+
+async def test_hours_go_by_the_markets_clock(sides):
+    await set_mandate(sides, hours=["00:00-09:15", "15:30-23:59"])
+    assert (await persist(sides[0], place())).codes == ["MANDATE_HOURS"]
+
+    await set_mandate(sides, hours=["09:15-15:30"])
+    await submit(sides[0], place())
+
+
+async def test_a_key_can_close_what_it_may_trade_and_nothing_else(sides):
+    one, _ = sides
+    await own(one, limit_price="1500.00")
+    await own(one, symbol="M&M", limit_price="3000.00")
+    resting = await submit(one, place(symbol="M&M", limit_price="2900.00"))
+    await set_mandate(sides, symbols=["INFY"], **SMALLEST)
+
+    unrelated = await persist(one, place(symbol="M&M", side="SELL", limit_price="3000.00"))
+
+    assert unrelated.codes == ["MANDATE_INSTRUMENT"]
+    await own(one, side="SELL", limit_price="1500.00")
+    await submit(one, cancel(resting["order_id"]))
+    await one.reaches(resting["order_id"], state="cancelled")
+    assert (await one.get("/v1/mandate"))["budget_used"] == "45000.00"
+
+
+async def test_a_budget_holds_across_racing_processes_and_a_rebuild(cluster, sides):
+    await set_mandate(sides, daily_budget="45,000")
+
+    replies = await asyncio.gather(*(persist(sides[number % 2], place()) for number in range(8)))
+    await flush_redis(cluster)
+
+    assert sorted(reply.codes for reply in replies) == [[]] * 3 + [["MANDATE_BUDGET"]] * 5
+    for side in sides:
+        assert (await persist(side, place(quantity=1))).codes == ["MANDATE_BUDGET"]
+    assert len(await places(sides[0])) == 3
+    assert (await sides[1].get("/v1/mandate"))["budget_left"] == "150.00"
+
+
+async def test_a_budget_is_not_dodged_by_a_modify_of_its_own_order_or_anothers(cluster, sides):
+    one, _ = sides
+    await set_mandate(sides, daily_budget="20,000")
+    theirs = (await submit(await add_key(cluster, one, "free"), place(quantity=2)))["order_id"]
+    mine = (await submit(one, place()))["order_id"]
+
+    raised = await persist(one, modify(mine, quantity=14))
+
+    assert raised.body["reasons"][0]["remedy"].endswith("a quantity of 13.")
+    assert (await persist(one, modify(theirs, quantity=3))).codes == ["MANDATE_BUDGET"]
+    await submit(one, cancel(mine))
+    await one.reaches(mine, state="cancelled")
+    await submit(one, place(quantity=13))
+
+
+async def test_a_confirmed_sell_cannot_be_made_cheaper_without_another_approval(sides):
+    one, _ = sides
+    await set_mandate(sides, confirm=True)
+    held = await hold(one, place(side="SELL", limit_price="1560.00"))
+    await decide(one, held)
+
+    await hold(one, modify(held["order_id"], limit_price="1450.00"))
+
+    assert len(await one.ledger()) == 1
+
+
+async def test_an_unreadable_mandate_stops_only_that_keys_new_risk(cluster, sides):
+    one, _ = sides
+    await own(one, limit_price="1500.00")
+    other = await add_key(cluster, one, "free")
+    sql(cluster, """UPDATE api_keys SET mandate = '{"budget": 5}' WHERE id = %s""", f"demo-{one.agent}")
+    await until_each(sides, "/v1/mandate", lambda found: not found["readable"])
+
+    assert (await persist(one, place())).codes == ["MANDATE_UNREADABLE"]
+    await own(one, side="SELL", limit_price="1500.00")
+    await submit(other, place())
+
+
+@pytest.mark.parametrize("confirm", [False, True])
+async def test_of_racing_twins_one_is_taken_and_the_rest_are_told_which(sides, confirm):
+    await set_mandate(sides, refuse_duplicates=True, confirm=confirm)
+    sir = place(limit_price="1500.00")
+
+    replies = await asyncio.gather(*(persist(sides[number % 2], sir) for number in range(6)))
+
+    first, *rest = sorted(replies, key=lambda reply: reply.http)
+    named = [(each["code"], each["observed"]) for reply in rest for each in reply.body["reasons"]]
+    assert named == [("DUPLICATE_ORDER", first.body["order_id"])] * 5
+    assert (await persist(sides[0], sir | {"intended_duplicate": True})).http == first.http
+    assert len(await places(sides[0])) == (0 if confirm else 2)
+
+
+async def test_only_its_owner_or_a_manager_changes_a_mandate_and_the_change_is_journalled(cluster, sides):
+    one, _ = sides
+    key_id, asked = f"demo-{one.agent}", {"mandate": {}, "reason": "A test."}
+
+    def run(*words):
+        return asyncio.to_thread(shell, one, owner_of(one), "mandates", *words, "--reason", "A test")
+
+    await run("set", key_id, "--symbols", "infy,M&M")
+    shown = await run("set", key_id, "--daily-budget", "5 lakh")
+    strangers = [
+        await one.calls.call(who, "PUT", f"/v1/mandates/{key_id}", asked)
+        for who in (one.agent, "viewer", "trader")
+    ]
+    await run("clear", key_id)
+
+    assert "INFY, M&M" in shown.stdout
+    assert [reply.http for reply in strangers] == [403, 403, 404]
+    assert (await one.calls.call("agent", "GET", f"/v1/mandates/{key_id}")).http == 404
+    changes = [each["data"] for each in await records(cluster, kind="mandate_changed", client_id=one.id)]
+    both = {"symbols": ["INFY", "M&M"], "daily_budget": "500000.00"}
+    assert [(each["before"], each["after"]) for each in changes[1:]] == [
+        ({"symbols": ["INFY", "M&M"]}, both),
+        (both, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"symbols": []},
+        {"hours": ["15:00-09:30"]},
+        {"hours": ["09:00-25:00"]},
+        {"budget": 1},
+        {"symbols": ["A\u0000"]},
+    ],
+)
+async def test_a_bad_term_is_refused_by_name(cluster, terms):
+    reply = await cluster.calls[0].call(
+        "risk", "PUT", "/v1/mandates/demo-agent", {"mandate": terms, "reason": "A test."}
+    )
+
+    assert reply.http == 422
+    assert next(iter(terms)) in reply.body["reasons"][0]["observed"]
+
+
+async def test_a_mandates_remedy_is_in_whole_lots(sides):
+    await set_mandate(sides, order_value="50,000", daily_budget="30,000")
+
+    reasons = (await persist(sides[0], nifty_call(quantity=650))).body["reasons"]
+
+    assert [each["remedy"].split()[-1] for each in reasons] == ["195.", "130."]
+
+
+async def test_an_exit_is_no_duplicate_of_an_order_that_is_held(cluster, sides):
+    one, _ = sides
+    owner, sale = await add_key(cluster, one, "free"), place(side="SELL", limit_price="1505.00")
+    await set_mandate(sides, refuse_duplicates=True, confirm=True)
+    await hold(one, sale)
+    await own(owner, limit_price="1500.00")
+
+    await submit(one, sale)
 
 
 async def test_a_crash_before_or_after_the_send_leaves_one_order_at_the_broker(cluster, watched):

@@ -50,6 +50,18 @@ def test_an_order_is_a_twin_for_five_seconds_unless_the_broker_never_took_it():
     assert book_of(order, replace(order, state="rejected")).recent_twin(ticket(), last_ms) is None
 
 
+def test_an_exit_that_closed_nothing_can_be_tried_again_at_once():
+    order = pending(ticket(), 1_000)
+
+    def twin_of_exit(**ending):
+        return book_of(order, replace(order, requests=(), **ending)).recent_twin(
+            ticket(), 1_000, for_exit=True
+        )
+
+    assert twin_of_exit(state="cancelled") is None
+    assert twin_of_exit(state="cancelled", filled=1) == twin_of_exit(state="working") == order.order_id
+
+
 def test_a_twin_is_found_however_the_rows_arrive():
     old, twin, newest = pending(ticket(price=1)), pending(ticket(), 60_000), pending(ticket(price=2), 61_000)
 
