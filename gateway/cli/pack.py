@@ -22,7 +22,7 @@ def pack(
     as_json: AsJson = False,
 ) -> None:
     """Write a period's controls, limits, changes, kills, denials, peak rates and verification result."""
-    asked = {"from": since, "to": until, "reason": reason}
+    asked = {"from": since, "to": until, "reason": reason or None}
     save(
         Remote(data_dir, "compliance"), "/v1/audit/pack", asked, out, as_json=as_json, forms=("xlsx", "json")
     )

@@ -76,7 +76,7 @@ def search(
     }
     remote = Remote(data_dir, "compliance")
     if out:
-        save(remote, "/v1/exports/decisions", filters | {"reason": reason}, out, as_json=as_json)
+        save(remote, "/v1/exports/decisions", filters | {"reason": reason or None}, out, as_json=as_json)
         return
     page = _get(remote, "/v1/decisions", filters | {"limit": str(limit), "cursor": cursor})
     if as_json:
@@ -106,7 +106,7 @@ def summary(
     filters["daily"] = "true" if daily else None
     remote = Remote(data_dir, "compliance")
     if out:
-        save(remote, f"/v1/exports/{name}", filters | {"reason": reason}, out, as_json=as_json)
+        save(remote, f"/v1/exports/{name}", filters | {"reason": reason or None}, out, as_json=as_json)
         return
     answer = _get(remote, f"/v1/summaries/{name}", filters)
     if as_json:
@@ -138,7 +138,11 @@ def _get(remote: Remote, path: str, filters: dict[str, str | None]) -> dict[str,
 
 
 def _address(path: str, filters: dict[str, str | None]) -> str:
-    return f"{path}?{urlencode({name: value for name, value in filters.items() if value}, errors='replace')}"
+    # As from an unset shell variable. The gateway would take it for no filter, and give every client's records.
+    if empty := [name for name, value in filters.items() if value == ""]:
+        raise typer.BadParameter(f"`{empty[0]}` is empty. Give it a value, or leave it out.")
+    given = {name: value for name, value in filters.items() if value is not None}
+    return f"{path}?{urlencode(given, errors='replace')}"
 
 
 def _show(title: str, columns: tuple[str, ...], rows: list[dict[str, Any]]) -> None:

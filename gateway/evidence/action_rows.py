@@ -1,11 +1,13 @@
 """Records of who did what and why, as rows. Only kills are known by name, so a new kind needs nothing here."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
+from gateway.clock import from_ms
 from gateway.evidence.columns import Columns, Row, as_text, in_ist, texts
 from gateway.journal.records import KILL_ENGAGED
 
@@ -24,6 +26,7 @@ KILL_COLUMNS: Columns = {
 }
 
 _OWN_COLUMNS = ("origin", "reason", "subject", "before", "after")
+_EMPTY: tuple[object, ...] = (None, [], {})
 
 Record = dict[str, Any]
 # The trace IDs of the requests whose changes were not confirmed.
@@ -70,10 +73,20 @@ def _rows_of(record: Record, failures: Failures) -> Iterator[Row]:
         "address": data["origin"]["address"],
         "record": f"{record['writer']}/{record['seq']}",
     }
-    differences = list(_differences("", data.get("before"), data.get("after")))
+    differences = list(_differences("", _readable(data.get("before")), _readable(data.get("after"))))
     for field, before, after in differences or [(None, None, None)]:
         row = shared | {"field": field, "before": as_text(before), "after": as_text(after)}
         yield {name: row[name] for name in ACTION_COLUMNS}
+
+
+def _readable(state: Any) -> Any:
+    """A layer's temporary values, as a field for each limit."""
+    if not isinstance(state, dict) or "temporary" not in state:
+        return state
+    told = defaultdict[str, list[str]](list)
+    for each in state["temporary"]:
+        told[each["limit"]].append(f"{as_text(each['value'])} until {in_ist(from_ms(each['until_ms']))}")
+    return state | {"temporary": {name: "; ".join(values) for name, values in told.items()}}
 
 
 def _differences(path: str, before: Any, after: Any) -> Iterator[tuple[str | None, Any, Any]]:
@@ -81,7 +94,7 @@ def _differences(path: str, before: Any, after: Any) -> Iterator[tuple[str | Non
         before, after = before or {}, after or {}
         for name in before | after:
             yield from _differences(f"{path}.{name}" if path else name, before.get(name), after.get(name))
-    elif before != after and not (before in (None, []) and after in (None, [])):
+    elif before != after and not (before in _EMPTY and after in _EMPTY):
         yield path, before, after
 
 
@@ -90,7 +103,10 @@ def _subject(subject: object) -> str | None:
 
 
 def _who(record: Record) -> str:
-    caller = record["data"]["origin"]["caller"]
+    """A change that was signed off is recorded under the second person, with the first one's reason."""
+    caller, sign_off = record["data"]["origin"]["caller"], record["data"].get("sign_off") or {}
+    if "approved_by" in sign_off:
+        return f"{sign_off['asked_by']}, approved by {sign_off['approved_by']}"
     return str(caller.get("person") or caller["key_id"])
 
 

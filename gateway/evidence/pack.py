@@ -78,13 +78,14 @@ class Packs:
         async with self.lane.reader(begun=True) as reader:
             oldest, _ = await reader.page(Filter(None), 1, newest_first=False)
         overflows = await self._all(Filter([_DROPPED], since=period.since, before=period.before))
+        bad = verification.first_bad
         items = {
             "Period from": in_ist(period.since),
             "Period up to, not including": in_ist(period.before),
             "Verification": "passed" if verification.ok else "FAILED",
             "Verification in words": verification.summary,
             "Records verified": verification.records,
-            "First bad record": verification.first_bad,
+            "First bad record": f"{bad.writer}/{bad.seq}" if bad and bad.writer else None,
             "Checkpoint": verification.checkpoint,
             "Denials that were counted but not kept": sum(
                 msgspec.json.decode(body)["data"]["denials_dropped"] for body in overflows

@@ -10,7 +10,7 @@ from msgspec import Struct
 from audit.instants import from_us
 from audit.query import Filter, JournalReader
 from gateway.clock import Clock
-from gateway.journal.records import DECISION, KILL_ENGAGED
+from gateway.journal.records import DECISION, KILL_ENGAGED, ORDER_UPDATE, OUTCOME
 from gateway.why.chain import Chain, Record, read_record
 
 HITS_MAX = 500
@@ -103,7 +103,9 @@ class Finder:
         for hit in hits:
             order = hit.client_id, hit.order_id
             first.setdefault(order if order in orders else (hit.client_id, hit.decision_id), hit)
-        decided = [hit.decision_id for hit in hits if hit.kind == DECISION]
+        # A modify's or a cancel's record holds the order's numbers too, and those name no one request.
+        is_orders_number = wanted.ref and any(hit.kind in (OUTCOME, ORDER_UPDATE) for hit in hits)
+        decided = [hit.decision_id for hit in hits if hit.kind == DECISION and not is_orders_number]
         return Search(list(first.values())[::-1], more is not None, decided[0] if len(decided) == 1 else "")
 
     async def _add_order(self, chain: Chain, wanted: Filter) -> None:

@@ -16,7 +16,7 @@ from gateway.why.privacy import CROWD
 from tests.account import eventually
 from tests.rules.desk import fill, settled
 
-SETTINGS = {"runaway_strikes": 1_000_000, "reconcile_seconds": 0.5}
+SETTINGS = {"runaway_strikes": 1_000_000, "reconcile_seconds": 0.5, "demo_clients": 24}
 MARKUP = '</script><img src="x" onerror="alert(1)"><!--'
 
 
@@ -103,7 +103,7 @@ async def test_every_id_of_an_order_gives_its_whole_chain(calls, account, desk):
     order_id = placed.body["order_id"]
     await account.reaches(order_id, state="working")
     denied = await settled(account, modify(order_id, limit_price="1700.00"))
-    await settled(account, modify(order_id, limit_price="1500.00"))
+    modified = await settled(account, modify(order_id, limit_price="1500.00"))
     answer = await told(calls, order_id, "reported trade")
 
     trade = re.search(r"reported trade (\S+)", " ".join(answer["account"]))[1]
@@ -118,6 +118,10 @@ async def test_every_id_of_an_order_gives_its_whole_chain(calls, account, desk):
     for each in ids:
         assert (await why(calls, each)).body["steps"] == answer["steps"], each
     assert answer["account"][0].startswith(f"{account.id}'s order to buy 100 INFY on NSE at Rs 1,500.00")
+    for number in ("broker_order_id", "exchange_order_id"):
+        assert (await why(calls, answer["order"][number])).body["account"] == answer["account"]
+    by_its_trace = (await why(calls, modified.headers["x-trace-id"])).body
+    assert by_its_trace["decision_id"] == modified.body["decision_id"]
     assert "was executed. 100 of 100 filled" in answer["account"][0]
     decisions = [step for step in answer["steps"] if step["decision"]]
     cap = results(decisions[0])["order_cap"]
