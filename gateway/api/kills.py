@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from gateway.api.access import Parts, Risk, RiskInOutage, StaffInOutage, StatedReason, client_in_view
+from gateway.api.cancels import router as cancels_router
 from gateway.api.views import PositionView
 from gateway.api.waiting import MAY_WAIT, done_or_waiting
 from gateway.clock import from_ms
@@ -24,6 +25,7 @@ from gateway.wiring import Gateway
 from killswitch.switch import Kill, Mode, ScopeName
 
 router = APIRouter(tags=["kill switches"])
+router.include_router(cancels_router)
 
 Target = Annotated[
     str | None,
