@@ -12,7 +12,8 @@ from gateway.directory.people import Client
 from gateway.rules.consent import Effect, Effects
 from gateway.rules.layers import EMPTY, StoredLayer
 from gateway.rules.snapshot import Batch, BatchBuilder, Present, Snapshot, likeness
-from gateway.rules.timelines import LayerEdit, changed_names, edited, effects_on, without_loosening
+from gateway.rules.strictness import loosens
+from gateway.rules.timelines import LayerEdit, changed_names, edited, effects_on, in_force, without_loosening
 
 FAULTS_LISTED_MAX = 1_000
 
@@ -57,12 +58,15 @@ def plan_edits(content: bytes, snapshot: Snapshot, now_ms: int, is_signed_off: b
             planner.write(rows, before, after)
             at_once.append(effect)
             continue
-        if before and (safe := planner.without_loosening(before, after)) != before:
-            planner.write(rows, before, safe)
-            at_once.append(planner.effect(before, safe))
-            effect = planner.effect(safe, planner.edited(safe, edit))
+        rest = edit
+        if before:
+            safe, rest = planner.split(before, after, edit)
+            if safe != before:
+                planner.write(rows, before, safe)
+                at_once.append(planner.effect(before, safe))
+                effect = planner.effect(safe, planner.edited(safe, rest))
         waiting.append(effect)
-        waiting_edits.append(edit)
+        waiting_edits.append(rest)
     done, left = (Effects.of(filter(None, each)) for each in (at_once, waiting))
     listed = faults[:FAULTS_LISTED_MAX]
     return Plan(listed, len(faults), totals, rows.build(), done, left, msgspec.json.encode(waiting_edits))
@@ -108,7 +112,27 @@ class _Planner:
         )
         return Account(client, edited(account.layer, LayerEdit(edit.limits), self._now_ms))
 
-    def without_loosening(self, before: Account, after: Account) -> Account:
+    def split(self, before: Account, after: Account, edit: ClientEdit) -> tuple[Account, ClientEdit]:
+        """What can be done at once, and the edit that does the rest.
+
+        While a move between groups waits, the new group's stricter limits stand as the client's own.
+        """
+        safe = self._without_loosening(before, after)
+        if safe.client.limit_group == after.client.limit_group:
+            return safe, edit
+        below, now_ms = self.present.below_client(safe.client.limit_group), self._now_ms
+        moved = [*self.present.below_client(after.client.limit_group), after.layer]
+        names = (below[1].names() | moved[1].names()) - {each.limit for each in safe.layer.temporary}
+        lent = {}
+        for name in sorted(names):
+            old, new = in_force([*below, safe.layer], name, now_ms), in_force(moved, name, now_ms)
+            if new is not None and loosens(name, new, old):
+                lent[name] = new
+        layer = without_loosening(below, safe.layer, edited(safe.layer, LayerEdit(lent), now_ms), now_ms)
+        returned = {name: after.layer.limits.get(name) for name in lent}
+        return Account(safe.client, layer), replace(edit, limits=returned | edit.limits)
+
+    def _without_loosening(self, before: Account, after: Account) -> Account:
         old, new = before.client, after.client
         client = replace(
             old,

@@ -15,7 +15,11 @@ from gateway.rules.strictness import CEILINGS, STRICTEST, loosens
 from gateway.rules.timelines import LayerEdit, edited, without_loosening
 
 FIRM = StoredLayer({"exposure": "1000.00", "order_quantity": 100})
-GROUPS = {"wide": {"exposure": "5000.00"}, "narrow": {"exposure": "500.00"}}
+GROUPS = {
+    "wide": {"exposure": "5000.00"},
+    "narrow": {"exposure": "500.00"},
+    "mixed": {"exposure": "5000.00", "order_quantity": 5, "restricted": ["SAIL"]},
+}
 
 
 def test_every_limit_has_a_direction():
@@ -79,12 +83,12 @@ def test_a_permanent_value_ends_a_looser_temporary_one_and_waits_behind_a_strict
     assert edited(layer, LayerEdit({"order_quantity": 60}), 0).temporary == layer.temporary
 
 
-def plan(*edits, client=None, own=None):
+def plan(*edits, client=None, own=None, is_signed_off=False):
     layers = [("firm", "", FIRM), *(("group", name, StoredLayer(each)) for name, each in GROUPS.items())]
     layers += [("client", "A", StoredLayer(own))] if own else []
     existing = Client("A", **{"status": "active", "segments": ["equity"]} | (client or {}))
     snapshot = Snapshot("", msgspec.json.encode([False, [existing], layers]).decode())
-    return plan_edits(msgspec.json.encode(edits), snapshot, 0, False)
+    return plan_edits(msgspec.json.encode(edits), snapshot, 0, is_signed_off)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +115,22 @@ def test_a_change_to_a_client_is_judged_by_its_effect(client, own, edit, waits):
     made = plan(ClientEdit("A", **edit), client=client, own=own)
 
     assert (made.waiting.count, bool(made.batch.records)) == (waits, not waits)
+
+
+def test_a_move_that_waits_tightens_at_once_and_once_agreed_leaves_the_client_only_what_it_had():
+    made = plan(ClientEdit("A", group="mixed"), own={"restricted": ["IDEA"]})
+    (meanwhile,) = msgspec.json.decode(made.batch.layers)
+    assert (made.batch.clients, meanwhile["limits"]) == (
+        "[]",
+        {"order_quantity": 5, "restricted": ["IDEA", "SAIL"]},
+    )
+
+    rest = msgspec.json.decode(made.waiting_edits, type=list[ClientEdit])
+    agreed = plan(*rest, own=meanwhile["limits"], is_signed_off=True)
+
+    assert agreed.at_once == made.waiting
+    assert msgspec.json.decode(agreed.batch.clients)[0]["limit_group"] == "mixed"
+    assert msgspec.json.decode(agreed.batch.layers)[0]["limits"] == {"restricted": ["IDEA"]}
 
 
 def test_one_new_client_above_the_firm_holds_back_all_the_new_ones_but_no_tightening():
