@@ -17,7 +17,7 @@ from typing import Any, cast
 import aiohttp
 import sqlalchemy
 
-from benchmarks.bench import Bench, Figures, line_of, resident_mb, run
+from benchmarks.bench import Bench, Figures, line_of, open_bench, resident_mb, run
 from benchmarks.load import Load, Tally, agents_of, percentile_ms
 from benchmarks.past import RARE
 from brokers.http import open_session
@@ -75,14 +75,16 @@ class Auditor:
                 pass
 
 
-async def measure(records: int | None, bench: Bench, quick: bool) -> Figures:
+async def measure(records: int | None, _: Bench, quick: bool) -> Figures:
     """A full run takes many minutes, so each figure also goes to stderr as soon as it is known."""
     figures: Figures = {}
     started = time.perf_counter()
     for size in [records] if records else [QUICK_SIZE] if quick else SIZES:
-        async for name, value in _measure_size(bench, size, quick):
-            figures[name := f"{size / 1e6:g}M {name}"] = value
-            print(f"{time.perf_counter() - started:4.0f} s  {line_of(name, value)}", file=sys.stderr)
+        # A broker for each size, or one size's orders would be found there by the next, as outside orders.
+        async with open_bench(0) as bench:
+            async for name, value in _measure_size(bench, size, quick):
+                figures[name := f"{size / 1e6:g}M {name}"] = value
+                print(f"{time.perf_counter() - started:4.0f} s  {line_of(name, value)}", file=sys.stderr)
     return figures
 
 

@@ -131,8 +131,10 @@ class Past:
         self.decisions += sum(entry.kind == "decision" for entry in entries)
         if self._draw.random() < SAMPLES * len(entries) / self.records and entries[-1].kind == "order_update":
             row = msgspec.json.decode(entries[-1].data)["row"]
-            numbers = {name: row[name] for name in ("order_id", "broker_order_id", "exchange_order_id")}
-            self.samples.append(numbers | {"decision_id": entries[0].decision_id})
+            sample = {name: row.get(name) for name in ("order_id", "broker_order_id", "exchange_order_id")}
+            sample["decision_id"] = entries[0].decision_id
+            if all(sample.values()):
+                self.samples.append(sample)
 
 
 async def add_past(folder: str, records: int) -> Past:
