@@ -16,7 +16,7 @@ from fastapi.routing import iter_route_contexts
 from audit.query import JournalReader
 from audit.store import READER_SETTINGS, Connection
 from benchmarks.bench import Bench, Figures, run
-from benchmarks.evidence import PATIENCE_SECONDS, Auditor, _add_past, _leave_marks, _trade_a_little
+from benchmarks.evidence import PATIENCE_SECONDS, Auditor, _add_past, _leave_marks, _signing, _trade_a_little
 from benchmarks.load import Load, Tally, agents_of, percentile_ms
 from benchmarks.past import RARE
 from brokers.http import open_session
@@ -27,6 +27,7 @@ from gateway.console.words import link
 from gateway.drill.calls import Calls, place
 from gateway.drill.scratch import ScratchGateway
 from gateway.overview.flow import FlowReader
+from gateway.wiring.proof import FIRST_PATROL_SECONDS
 
 TRADERS = 500
 SEED_CLIENTS = 100
@@ -49,7 +50,7 @@ class Size(NamedTuple):
     lap_seconds: float
 
 
-FULL, QUICK = Size(10_000, 1_000_000, 6, 10), Size(1_000, 10_000, 2, 4)
+FULL, QUICK = Size(10_000, 1_000_000, 6, 10), Size(400, 5_000, 2, 4)
 
 
 class Visit(NamedTuple):
@@ -84,9 +85,8 @@ class Desk:
         waiting, visits = deque(first.items()), {}
         while waiting:
             name, path = waiting.popleft()
-            name = name or next(
-                each.path_format for each in routes if each.path_regex.match(urlsplit(path).path)
-            )
+            matching = (each.path_format for each in routes if each.path_regex.match(urlsplit(path).path))
+            name = name or next(matching, path)
             if name in visits or "export" in name:
                 continue
             cold = await self.visit(path)
@@ -115,13 +115,13 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     usual = gateway.settings
     gateway.settings = usual | {"demo_clients": SEED_CLIENTS, "reconcile_seconds": 0.3}
     async with gateway:
-        await _trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 1_000)
+        await _trade_a_little(Calls(bench.session, gateway.facts), 60 if quick else 500)
     made = await _add_past(gateway, round(size.decisions * RECORDS_PER_DECISION))
-    gateway.settings = usual
+    gateway.settings = usual | {"verify_seconds": PATIENCE_SECONDS}
     async with gateway, open_session(PATIENCE_SECONDS) as session:
         facts = gateway.facts
         _leave_marks(gateway, made["marks"])
-        await Auditor(session, facts).ask("POST", "/v1/audit/checkpoints")
+        await _settle(Auditor(session, facts), 0 if quick else FIRST_PATROL_SECONDS + 1)
         traders = agents_of(facts)[: min(bench.clients, size.clients // 4)]
         load, desk = (
             Load(bench.session, facts["url"], traders),
@@ -137,6 +137,12 @@ async def measure(bench: Bench, quick: bool) -> Figures:
         **{name: made[name] for name in ("decisions", "records")},
     }
     return {"size": scale, **pages, **beside, "today_over_whole_journal": await _time_one_long_day(gateway)}
+
+
+async def _settle(auditor: Auditor, patrol_seconds: float) -> None:
+    """Signing and verifying the made-up history would slow what is measured next."""
+    async for _ in _signing(auditor, patrol_seconds):
+        pass
 
 
 def _first_pages(sample: dict[str, str]) -> dict[str, str]:
