@@ -12,7 +12,7 @@ from gateway.money import grouped
 from gateway.overview.accounts import Accounts
 from gateway.overview.files import LoadedFile, loaded_files
 from gateway.overview.shared import Reading
-from gateway.readiness import _calendar_warnings, _limit_warnings, missing_from
+from gateway.readiness import Missing, _calendar_warnings, _limit_warnings, missing_from
 from gateway.reference.freshness import shortcomings
 from gateway.wiring import Gateway
 
@@ -50,6 +50,7 @@ class Check:
     details: Sequence[str] = ()
     fix: str = ""
     command: str = ""
+    steps: Sequence[Missing] = ()
     # The words of each link, and its path within the console.
     links: Sequence[tuple[str, tuple[str, ...]]] = ()
 
@@ -72,7 +73,6 @@ class Board:
 
 def board_of(gateway: Gateway, accounts: Reading[Accounts]) -> Board:
     problems, files = gateway.health.problems(), loaded_files(gateway.directory)
-    missing = list(_missing(gateway, problems.get("set-up")))
     stored = [
         _logins(gateway, accounts.current),
         _files(gateway, files),
@@ -82,14 +82,14 @@ def board_of(gateway: Gateway, accounts: Reading[Accounts]) -> Board:
     kills = _kills(gateway)
     checks = [
         *_parts(gateway, problems),
-        *missing,
+        *_missing(gateway, problems.get("set-up")),
         *(map(_as_last_read, stored) if "postgres" in problems else stored),
         *_books(accounts),
         _as_last_read(kills) if {"postgres", "redis"} <= problems.keys() else kills,
         _verification(gateway),
     ]
     is_killed = any(kill.scope == "global" for kill in gateway.switchboard.board.engaged.values())
-    return Board(bool(problems or missing or is_killed), checks, files)
+    return Board(bool(problems or is_killed), checks, files)
 
 
 def _as_last_read(check: Check) -> Check:
@@ -109,10 +109,9 @@ def _parts(gateway: Gateway, problems: dict[str, str]) -> Iterator[Check]:
 
 
 def _missing(gateway: Gateway, lacking: str | None) -> Iterator[Check]:
-    steps = missing_from(gateway)
-    for step in steps:
-        yield Check("Set-up", "bad", f"Still needs {step.what}.", command=step.command)
-    if lacking and not steps:
+    if steps := missing_from(gateway):
+        yield Check("Set-up", "bad", "Still needed, in this order:", steps=steps)
+    elif lacking:
         yield Check("Set-up", "bad", f"Not finished: {lacking}.", command="pehra status")
 
 
@@ -123,7 +122,8 @@ def _logins(gateway: Gateway, accounts: Accounts | None) -> Check:
     in_use = accounts.without_login if accounts else []
     absent = [each for each in active if not directory.session_of(each, now_ms)]
     if not (lacking := list(dict.fromkeys([*in_use, *absent]))):
-        return Check(name, "good", f"{_number(len(active))} of {_number(len(active))} active clients")
+        state = f"All {_number(len(active))} active clients" if active[1:] else "None is lacking"
+        return Check(name, "good", state)
     return Check(
         name,
         "bad" if in_use or len(absent) == len(active) else "warn",
@@ -161,7 +161,7 @@ def _calendar(gateway: Gateway) -> Check:
 
 def _limits(gateway: Gateway) -> Check:
     if warnings := list(_limit_warnings(gateway.directory)):
-        command = "pehra limits set --firm NAME=VALUE..."
+        command = "pehra limits set --firm NAME=VALUE... --reason WHY"
         return Check("Firm's limits", "warn", "Some are not set.", warnings, command=command)
     return Check("Firm's limits", "good", "All set")
 
@@ -196,7 +196,7 @@ def _kills(gateway: Gateway) -> Check:
 
 
 def _verification(gateway: Gateway) -> Check:
-    name, command, latest = "Journal proof", "pehra audit verify", gateway.proof.verifier.latest
+    name, command, latest = "Verification", "pehra audit verify", gateway.proof.verifier.latest
     if latest and latest.first_bad:
         fix = "Tell compliance, and keep a copy of the journal as it is. Then check it whole."
         return Check(name, "bad", latest.summary, fix=fix, command=command)
@@ -205,13 +205,13 @@ def _verification(gateway: Gateway) -> Check:
             name, "warn", "Checkpoints are not being copied.", uncopied, command="pehra audit status"
         )
     if latest is None:
-        return Check(name, "wait", "Not yet verified")
+        return Check(name, "wait", "Journal not yet checked")
     if not latest.ok:
         return Check(name, "warn", latest.summary, command=command)
     if _is_overdue(gateway, latest.at):
-        state = f"Last verified on {latest.at.astimezone(IST):%d %b at %H:%M} IST."
+        state = f"The journal was last checked on {latest.at.astimezone(IST):%d %b at %H:%M} IST."
         return Check(name, "warn", state, command=command)
-    return Check(name, "good", f"Verified at {latest.at.astimezone(IST):%H:%M} IST")
+    return Check(name, "good", f"Journal passed at {latest.at.astimezone(IST):%H:%M}")
 
 
 def _is_overdue(gateway: Gateway, at: datetime) -> bool:

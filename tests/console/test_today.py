@@ -27,6 +27,7 @@ from tests.account import eventually
 from tests.audit.conftest import clickhouse, rig  # noqa: F401
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
+from tests.staff.install import Install
 
 SETTINGS = {"demo_clients": 12, "unknown_alert_seconds": 0.2, "reconcile_seconds": 0.5}
 HOSTILE = '<img src=x onerror="alert(1)">'
@@ -34,9 +35,9 @@ OPENS_MS = 1_799_034_300_000
 MINUTE_MS = 60_000
 
 
-async def cards(calls):
+async def cards(calls, who="viewer"):
     """The words of each card, by its ID."""
-    seen = await Visitor(calls, "viewer").get("/console/today")
+    seen = await Visitor(calls, who).get("/console/today")
     assert seen.http == 200
     found = re.findall(r'<section class="card" id="(\w+)"(.*?)</section>', seen.text, re.DOTALL)
     return {name: html.unescape(" ".join(re.sub("<[^>]*>", " ", card).split())) for name, card in found}
@@ -121,6 +122,15 @@ async def test_the_board_names_what_is_down_and_old_figures_are_marked(calls, se
     assert "Open orders \N{EN DASH} Not known now" in found["figures"]
     assert "Buy 10 INFY" in found["latest"]
     await shown(calls, "readiness", "PostgreSQL Answering", "Redis Answering")
+
+
+async def test_a_new_install_is_told_what_it_still_needs(http, tmp_path):
+    async with Install(tmp_path, with_broker=False) as install:
+        await install.set_up(http)
+        board = (await cards(install.calls(http), "admin"))["readiness"]
+
+    wanted = "New orders are stopped", "pehra load INSTRUMENT_MASTER", "No ban_list"
+    assert [each for each in wanted if each not in board] == []
 
 
 async def test_sample_traffic_is_varied_and_trips_nothing(calls, served, new_account):
