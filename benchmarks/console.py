@@ -7,7 +7,7 @@ import re
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -27,12 +27,13 @@ from gateway.console.words import link
 from gateway.drill.calls import Calls, place
 from gateway.drill.scratch import ScratchGateway
 from gateway.overview.flow import FlowReader
+from gateway.wiring import Gateway
 from gateway.wiring.proof import FIRST_PATROL_SECONDS
 
 TRADERS = 500
 SEED_CLIENTS = 100
 # A little over what the journal's generator makes.
-RECORDS_PER_DECISION = 2.9
+RECORDS_PER_DECISION = 3.05
 CONSOLES = 20
 # As in the page's script.
 REFRESH_SECONDS = 2
@@ -81,11 +82,11 @@ class Desk:
 
     async def time_pages(self, first: dict[str, str]) -> Figures:
         """Follows links as a person would, to one address of each route. `first` names more addresses to time."""
-        routes = [each for each in iter_route_contexts(build_console(None).routes) if "GET" in each.methods]  # type: ignore[arg-type, operator]
+        routes = _page_routes()
         waiting, visits = deque(first.items()), {}
         while waiting:
             name, path = waiting.popleft()
-            matching = (each.path_format for each in routes if each.path_regex.match(urlsplit(path).path))
+            matching = (route for route, pattern in routes.items() if pattern.match(urlsplit(path).path))
             name = name or next(matching, path)
             if name in visits or "export" in name:
                 continue
@@ -95,8 +96,8 @@ class Desk:
             self.live += [path] * cold.is_live
         every = [visit for each in visits.values() for visit in each]
         return {
-            **{name.removeprefix(cookies.ROOT): _page_figures(*each) for name, each in visits.items()},
-            "not_reached": " ".join(each.path_format for each in routes if each.path_format not in visits),
+            **{_short(name): _page_figures(*each) for name, each in visits.items()},
+            "not_reached": " ".join(route for route in routes if route not in visits),
             "slowest_page_ms": percentile_ms([each.seconds for each in every], 100),
         }
 
@@ -145,13 +146,18 @@ async def _settle(auditor: Auditor, patrol_seconds: float) -> None:
         pass
 
 
+def _page_routes() -> dict[str, re.Pattern[str]]:
+    routes = iter_route_contexts(build_console(cast(Gateway, None)).routes)
+    return {str(each.path_format): each.path_regex for each in routes if "GET" in (each.methods or ())}
+
+
 def _first_pages(sample: dict[str, str]) -> dict[str, str]:
     return {
         link("today"): link("today"),
         link("pulse"): link("pulse"),
         link("kills", "preview"): link("kills", "preview", scope="global"),
         link("decisions", "find"): link("decisions", "find", id=sample["broker_order_id"]),
-        "/orders/{an old one}": link("orders", sample["order_id"]),
+        "/orders/OLD": link("orders", sample["order_id"]),
         **{f"/decisions?{name}": link("decisions", **{name: value}) for name, value in _SEARCHES.items()},
     }
 
@@ -165,6 +171,10 @@ async def _give_the_desk_work(calls: Calls) -> None:
     await calls.call(
         "risk", "POST", "/v1/kill-switches", {"scope": "client", "target": killed, "reason": "A benchmark"}
     )
+
+
+def _short(route: str) -> str:
+    return re.sub(r"\{\w+\}", "ID", route.removeprefix(cookies.ROOT))
 
 
 def _page_figures(cold: Visit, *warm: Visit) -> Figures:

@@ -11,7 +11,7 @@ from gateway.clock import Clock
 from gateway.errors import Unavailable
 
 # A source that is slow or frozen holds a page up for this long, and only once.
-PATIENCE_SECONDS = 0.15
+PATIENCE_SECONDS = 0.1
 # How long past its time a figure still counts as current, while the next is being read.
 GRACE_MS = 10_000
 
