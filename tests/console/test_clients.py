@@ -263,9 +263,9 @@ async def test_a_persons_cancel_is_journalled_and_is_sent_once(calls, account):
 
     assert {each.http for each in answers} <= {200, 202}
     assert (again.http, again.body["decision_id"], (await ops(account)).count("cancel")) == (200, None, 1)
-    told = str((await calls.call("risk", "GET", f"/v1/why/{order['order_id']}")).body)
-    assert "A test." in told
-    assert "square-off" not in told.lower()
+    told = (await calls.call("risk", "GET", f"/v1/why/{order['order_id']}")).body["steps"]
+    assert "A test." in str([each["details"] for each in told if each["kind"] == "cancel_asked"])
+    assert "square_off" not in [each["kind"] for each in told]
 
 
 async def test_an_owner_can_cancel_under_a_freeze(calls, account):
