@@ -21,6 +21,14 @@ SETTINGS = {"idle_seconds": 2, "demo_clients": 60}
 HOSTILE = "<img src=x onerror=alert(1)>"
 WHY = {"reason": "A test."}
 REFRESH = {"X-Console": "1"}
+OUTSIDE = {
+    "exchange": "NSE",
+    "symbol": "INFY",
+    "side": "BUY",
+    "quantity": 1,
+    "price": "1490.00",
+    "product": "MIS",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -169,7 +177,7 @@ async def test_a_change_of_limits_leaves_a_colleagues_alone(risk, account):
     seen = await risk.post(path, **blanks | {"collar_bps": "2.5%", "restrict": "wipro", "until": "2h"}, **WHY)
 
     found = [await in_force(account, name) for name in ("exposure", "restricted", "collar_bps")]
-    assert "exposure" in blanks
+    assert ("exposure" in blanks, "sign_off" in seen.headers["Location"]) == (True, False)
     assert [each["value"] for each in found] == ["300000.00", ["TCS", "WIPRO"], 250]
     assert re.search(
         r"Price collar 2.5% until .*? IST, then 5%", words_of(await risk.get(seen.headers["Location"]))
@@ -223,6 +231,21 @@ async def test_an_open_page_lets_an_idle_account_rest_and_then_does_not_call_it_
     resting = await eventually(lambda: showing("Pehra is not reading it"))
 
     assert not re.search("No positions|No working orders", resting)
+
+
+async def test_every_working_order_is_on_some_page(risk, account):
+    for _ in range(26):
+        await account.at_broker("outside-orders", **OUTSIDE)
+    path = f"/console/clients/{account.id}"
+
+    async def first_page():
+        return "1 to 25 of 26" in (text := (await risk.get(path)).text) and text
+
+    both = await eventually(first_page) + (await risk.get(f"{path}?orders=9")).text
+    cancels = set(re.findall(r'href="([^"]+/cancel)"', both))
+    await risk.post(min(cancels), **WHY)
+
+    assert (len(cancels), await ops(account)) == (26, ["cancel"])
 
 
 async def test_a_client_with_no_broker_session_is_not_shown_as_flat(risk):

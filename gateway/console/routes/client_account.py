@@ -1,13 +1,13 @@
 """One client's account as it stands, and the two ways to act on its orders: a cancel and a square-off."""
 
-import heapq
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from fastapi import Form, Request, Response
+from fastapi import Form, Query, Request, Response
+from pydantic import Field
 
 from gateway.api import cancels, clients, kills
-from gateway.api.access import OwnerOrRisk, Parts, Person, Risk, StatedReason, client_in_view
+from gateway.api.access import ClosedQuery, OwnerOrRisk, Parts, Person, Risk, StatedReason, client_in_view
 from gateway.api.orders import find_order
 from gateway.api.views import OrderView, PositionsView
 from gateway.calendar.times import MINUTE_MS
@@ -23,10 +23,30 @@ from gateway.refusals import NOT_FOUND, Refused
 from gateway.rules.limit_words import TERMS
 from gateway.wiring import Gateway
 
-ROWS_MAX = 100
+PAGE_SIZE = 25
 SECURITIES_SHOWN_MAX = 5
 
 router = pages_under("/clients/{client_id}")
+
+
+class Pages(ClosedQuery):
+    orders: Annotated[int, Field(ge=0)] = 0
+    positions: Annotated[int, Field(ge=0)] = 0
+
+
+class Slice(NamedTuple):
+    rows: list[Any]
+    # Of the first row, from 0.
+    start: int
+    number: int
+    total: int
+
+    @classmethod
+    def of(cls, rows: list[Any], number: int) -> "Slice":
+        """A list can shrink under its reader, who then gets the last page and never an empty one."""
+        number = max(min(number, (len(rows) - 1) // PAGE_SIZE), 0)
+        start = number * PAGE_SIZE
+        return cls(rows[start : start + PAGE_SIZE], start, number, len(rows))
 
 
 class SquareOffForm(ConsoleForm):
@@ -35,7 +55,9 @@ class SquareOffForm(ConsoleForm):
 
 
 @router.get("")
-async def show_client(request: Request, gateway: Parts, origin: Person, client_id: str) -> Response:
+async def show_client(
+    request: Request, gateway: Parts, origin: Person, client_id: str, pages: Annotated[Pages, Query()]
+) -> Response:
     client, directory = await clients.read_client(gateway, origin, client_id), gateway.directory
     standing = await _standing(request, gateway, client_id)
     session, this_minute = directory.sessions.get(client_id), gateway.clock.now_ms() // MINUTE_MS
@@ -52,7 +74,7 @@ async def show_client(request: Request, gateway: Parts, origin: Person, client_i
         peaks=standing and await _peaks(request, gateway).of(standing.book),
         minutes=range(this_minute - MINUTES + 1, this_minute + 1),
         terms=TERMS,
-        **_figures(gateway, standing),
+        **_figures(gateway, standing, pages),
     )
 
 
@@ -86,9 +108,11 @@ async def cancel(
 
 
 @router.get("/square-off")
-async def ask_to_square_off(request: Request, gateway: Parts, origin: Risk, client_id: str) -> Response:
+async def ask_to_square_off(
+    request: Request, gateway: Parts, origin: Risk, client_id: str, pages: Annotated[Pages, Query()]
+) -> Response:
     client = await clients.read_client(gateway, origin, client_id)
-    figures = _figures(gateway, await _standing(request, gateway, client_id))
+    figures = _figures(gateway, await _standing(request, gateway, client_id), pages)
     return page(
         request,
         "clients/square_off.html",
@@ -125,21 +149,28 @@ def _peaks(request: Request, gateway: Gateway) -> RatePeaks:
     return peaks
 
 
-def _figures(gateway: Gateway, standing: Standing | None) -> dict[str, Any]:
+def _figures(gateway: Gateway, standing: Standing | None, pages: Pages) -> dict[str, Any]:
     """A book that is not today's gives no figures at all, since its zeros would read as a flat account."""
-    shown: dict[str, Any] = {"standing": standing, "rows_max": ROWS_MAX}
-    shown |= {"positions": None, "usages": [], "orders": []}
+    shown: dict[str, Any] = {
+        "standing": standing,
+        "positions": None,
+        "usages": [],
+        "orders": None,
+        "lines": None,
+    }
     if standing is None:
         return shown
     book = standing.book
-    newest = heapq.nlargest(ROWS_MAX, book.unfinished.values(), key=lambda order: order.created_at_ms)
-    shown["orders"] = list(map(OrderView.of, newest))
+    newest = sorted(book.unfinished.values(), key=lambda order: -order.created_at_ms)
+    orders = Slice.of(newest, pages.orders)
+    shown["orders"] = orders._replace(rows=list(map(OrderView.of, orders.rows)))
     if standing.trust == "unread":
         return shown
-    usages = usage_of(gateway, book)
+    usages, positions = usage_of(gateway, book), PositionsView.of(book, book.synced_at_ms, gateway.marks)
     securities = [each for each in usages if each.name.startswith("security_value:")]
     fullest = sorted(securities, key=lambda each: each.remaining or 0)[:SECURITIES_SHOWN_MAX]
     return shown | {
-        "positions": PositionsView.of(book, book.synced_at_ms, gateway.marks),
+        "positions": positions,
+        "lines": Slice.of(sorted(positions.items, key=lambda line: not line.quantity), pages.positions),
         "usages": [*(each for each in usages if not each.name.startswith("security_value:")), *fullest],
     }
