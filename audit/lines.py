@@ -8,10 +8,9 @@ LINE_BYTES_MAX = 64 * 1024 * 1024
 
 
 def numbered_lines(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Without a byte-order mark, line endings or a blank last line. A longer line comes in pieces."""
+    """Without a byte-order mark, line endings or empty lines. A longer line comes in pieces."""
     number, line = 1, stream.readline(LINE_BYTES_MAX).removeprefix(BOM_UTF8)
     while line:
-        text, line = line.removesuffix(b"\n").removesuffix(b"\r"), stream.readline(LINE_BYTES_MAX)
-        if text or line:
+        if text := line.removesuffix(b"\n").removesuffix(b"\r"):
             yield number, text
-        number += 1
+        number, line = number + 1, stream.readline(LINE_BYTES_MAX)

@@ -19,7 +19,7 @@ from gateway.services.supervisor import Supervisor
 from tests.account import Account, eventually
 from tests.alerts.receivers import Hook
 from tests.backup.commands import restore
-from tests.gate.inside import Inside, journal_rows, log_lines
+from tests.gate.inside import Inside, log_lines
 from tests.rules.desk import Desk, denials, fill, settled
 from tests.stored.story import answers, assert_same_answers
 
@@ -126,10 +126,14 @@ async def test_a_restored_install_gives_the_same_answers_under_a_freeze(served, 
         0,
         True,
     )
+    desk.pehra("audit", "export", "--out", tmp_path / "export")
     await served.stop()
     (own_copies,) = copies.glob("restored-*")
     assert Copies(own_copies, manifest.install_id).newest >= Copies(copies, manifest.install_id).newest > 0
-    kinds = [row["kind"] for row in journal_rows(served)]
+    kinds = [
+        json.loads(line).get("record", {}).get("kind")
+        for line in (tmp_path / "export").read_bytes().splitlines()
+    ]
     assert (kinds.count("backup_started"), kinds.count("restored")) == (1, 1)
 
 

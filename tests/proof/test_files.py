@@ -88,7 +88,7 @@ def test_an_edit_with_a_fitting_hash_is_caught_by_the_checkpoint():
         lambda whole: whole.replace(b"\n", b"\r\n"),
         lambda whole: b"\xef\xbb\xbf" + whole,
         lambda whole: whole.rstrip(),
-        lambda whole: whole + b"\n",
+        lambda whole: whole + b"\n\r\n\n",
     ],
 )
 def test_a_file_saved_again_verifies_the_same(resave):

@@ -21,9 +21,13 @@ from audit.store import TABLE
 from gateway.drill.calls import place
 from gateway.drill.rig.cluster import Cluster
 from tests.account import Account, eventually
+from tests.backup.commands import restore
+from tests.backup.samples import KEYS, journal_rows, packed, parts_of
 from tests.cluster.steps import submit
 from tests.proof.history import rows_of
 from tests.proof.independent import check_export, check_proof
+
+ADOPTED = 2
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -99,10 +103,12 @@ class Site:
     @asynccontextmanager
     async def putting_back(self, where):
         kept = await self.sql(f"SELECT * FROM JOURNAL WHERE {where} FORMAT JSONEachRow")
-        yield
-        await self.change(f"DELETE WHERE {where}")
-        if kept:
-            await self.insert([kept])
+        try:
+            yield
+        finally:
+            await self.change(f"DELETE WHERE {where}")
+            if kept:
+                await self.insert([kept])
         assert (await self.verify())["ok"]
 
 
@@ -215,13 +221,15 @@ async def test_a_reordering_a_truncation_and_a_whole_writer_deleted_are_named(si
     assert (await site.verify())["ok"]
     swapped = [rows[1].replace(b'"seq":2', b'"seq":3', 1), rows[2].replace(b'"seq":3', b'"seq":2', 1)]
 
-    for gone, added, seq in (("seq IN (2, 3)", swapped, 2), ("seq > 4", [], 5), ("1", [], 1)):
-        async with site.putting_back(old):
-            await site.change(f"DELETE WHERE {old} AND {gone}")
-            if added:
-                await site.insert(added)
-
-            assert named(await site.verify()) == ("old", seq)
+    # Each step damages an earlier record than the last did, so one repair serves them all.
+    async with site.putting_back(old):
+        await site.change(f"DELETE WHERE {old} AND seq > 4")
+        assert named(await site.verify()) == ("old", 5)
+        await site.change(f"DELETE WHERE {old} AND seq IN (2, 3)")
+        await site.insert(swapped)
+        assert "record 2 of writer old was altered" in (await site.verify())["summary"]
+        await site.change(f"DELETE WHERE {old}")
+        assert named(await site.verify()) == ("old", 1)
 
 
 async def test_a_writer_that_nobody_enrolled_is_never_signed(site):
@@ -307,6 +315,26 @@ async def test_every_checkpoint_reaches_the_folder_and_a_url_that_failed_once(si
     assert "Copies confirm" in (await site.exported(site.copies)).summary
 
 
+async def test_a_tail_that_its_writer_never_vouched_for_is_counted_as_adopted(site):
+    await site.add_writer(rows_of(Chain("vanished"), 5), marked=-1 - ADOPTED)
+    live, exported = await site.verify(), await site.exported()
+
+    assert (live["ok"], live["adopted"], exported.ok, exported.adopted) == (True, ADOPTED, True, ADOPTED)
+    assert "no word from their writer" in exported.summary
+
+
+async def test_a_restore_refuses_a_journal_that_has_records(site, tmp_path):
+    (tmp_path / "backup").write_bytes(packed(parts_of(journal_rows(1))))
+    (tmp_path / "key").write_text(KEYS.secret)
+    words = (tmp_path / "backup", "--identity", tmp_path / "key", "--data-dir", tmp_path / "new")
+    refused = await asyncio.to_thread(
+        restore, *words, clickhouse_url=site.cluster._settings["clickhouse_url"]
+    )
+
+    assert "The journal already has records" in refused.stderr
+    assert await site.sql("SELECT count() FROM JOURNAL WHERE writer = 'w1'") == b"0\n"
+
+
 async def test_after_a_crash_the_tail_is_proven_and_nothing_can_be_added_to_it(site):
     this_month = datetime.now(UTC).replace(day=15)
     months = [this_month - timedelta(days=30.44 * count) for count in range(66, 0, -1)]
@@ -316,41 +344,28 @@ async def test_after_a_crash_the_tail_is_proven_and_nothing_can_be_added_to_it(s
     gateway, record = site.cluster.nodes[1].gateway, await site.order(1)
     await gateway.stop(signal.SIGKILL)
     await site.in_database("DELETE FROM journal_writers WHERE writer = %s", record.writer)
+    # For the next test, which then needs no start of its own.
+    gateway.settings["retention_years"] = 5
     await gateway.start()
     found = await site.verify(node=1)
     last = await site.newest(
         f"writer = '{record.writer}' AND seq = (SELECT max(seq) FROM JOURNAL WHERE writer = '{record.writer}')"
     )
 
-    assert (found["ok"], found["adopted"]) == (True, 0)
-    await site.insert(rows_of(continuing(last), 1, datetime(2015, 1, 1, tzinfo=UTC)))
+    assert (found["ok"], found["adopted"]) == (True, ADOPTED)
+    await site.insert(rows_of(continuing(last), 1, datetime(2099, 1, 1, tzinfo=UTC)))
     forged = await site.verify()
-    await site.sql("ALTER TABLE JOURNAL DROP PARTITION 201501")
+    await site.sql("ALTER TABLE JOURNAL DROP PARTITION 209901")
     assert named(forged) == (last.writer, last.seq + 1)
 
 
-async def test_a_tail_that_its_writer_never_vouched_for_is_counted_as_adopted(site):
-    await site.add_writer(rows_of(Chain("vanished"), 5), marked=2)
-    live, exported = await site.verify(), await site.exported()
-
-    assert (live["ok"], live["adopted"], exported.ok, exported.adopted) == (True, 2, True, 2)
-    assert "no word from their writer" in exported.summary
-
-
 async def test_expired_months_go_and_the_rest_verifies_and_trades(site):
-    gateway, record = site.cluster.nodes[0].gateway, await site.order(0)
-    await gateway.stop()
-    await site.in_database(
-        "SELECT 1 / count(*) FROM checkpoint_writers WHERE writer = %s AND seq = ends", record.writer
-    )
-    gateway.settings["retention_years"] = 5
-    await gateway.start()
-
     async def has_expired():
         return await site.sql("SELECT count() FROM JOURNAL WHERE at < now() - INTERVAL 63 MONTH") == b"0\n"
 
     await eventually(has_expired)
-    await site.order(1)
+    await site.order(0)
+    record = await site.order(1)
     found, export = await site.verify(node=1), await site.export()
 
     assert found["ok"]
@@ -360,6 +375,12 @@ async def test_expired_months_go_and_the_rest_verifies_and_trades(site):
     assert check_export(export, await site.key()) > 600
     assert (await site.exported()).ok
     assert [node for node in site.cluster.nodes if "journal_lost" in node.gateway.log_file.read_text()] == []
+
+    # A clean stop closes the writer's chain.
+    await site.cluster.nodes[1].gateway.stop()
+    await site.in_database(
+        "SELECT 1 / count(*) FROM checkpoint_writers WHERE writer = %s AND seq = ends", record.writer
+    )
 
 
 async def test_an_accepted_loss_is_stated_and_never_clean_and_hides_no_later_deletion(site):
