@@ -56,7 +56,8 @@ class Freeze:
     def store(self, connection: Connection) -> None:
         """Once `journal_rows` are in the journal."""
         restore, chain = self.restore, self._chain
-        period = {"lacks_from_ms": to_ms(restore.lacks_from), "lacks_to_ms": self.now_ms}
+        # Rounded down, so that the period never starts late.
+        period = {"lacks_from_ms": to_us(restore.lacks_from) // 1_000, "lacks_to_ms": self.now_ms}
         mark = {"at_us": to_us(restore.lacks_to), "seq": chain.seq, "hash": chain.link.hex()}
         for statement in (
             insert(tables.kills).values(id=self._kill.id, kill=to_builtins(self._kill), lifted=False),
