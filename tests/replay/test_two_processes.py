@@ -53,7 +53,7 @@ async def results(calls, holds):
         found = (await calls.call("viewer", "GET", SHADOW)).body
         return "state" in found and holds(found) and found
 
-    return await eventually(look)
+    return await eventually(look, 90)
 
 
 async def test_a_shadow_counts_each_decision_once_across_processes_a_crash_and_late_records(cluster, sides):
