@@ -16,7 +16,7 @@ from fastapi.routing import iter_route_contexts
 from audit.query import JournalReader
 from audit.store import READER_SETTINGS, Connection
 from benchmarks.bench import Bench, Figures, run
-from benchmarks.evidence import PATIENCE_SECONDS, Auditor, _add_past, _leave_marks, _signing, _trade_a_little
+from benchmarks.evidence import PATIENCE_SECONDS, Auditor, add_past, leave_marks, signing, trade_a_little
 from benchmarks.load import Load, Tally, agents_of, percentile_ms
 from benchmarks.past import RARE
 from brokers.http import open_session
@@ -116,12 +116,12 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     usual = gateway.settings
     gateway.settings = usual | {"demo_clients": SEED_CLIENTS, "reconcile_seconds": 0.3}
     async with gateway:
-        await _trade_a_little(Calls(bench.session, gateway.facts), 60 if quick else 500)
-    made = await _add_past(gateway, round(size.decisions * RECORDS_PER_DECISION))
+        await trade_a_little(Calls(bench.session, gateway.facts), 60 if quick else 500)
+    made = await add_past(gateway, round(size.decisions * RECORDS_PER_DECISION))
     gateway.settings = usual | {"verify_seconds": PATIENCE_SECONDS}
     async with gateway, open_session(PATIENCE_SECONDS) as session:
         facts = gateway.facts
-        _leave_marks(gateway, made["marks"])
+        leave_marks(gateway, made["marks"])
         await _settle(Auditor(session, facts), 0 if quick else FIRST_PATROL_SECONDS + 1)
         traders = agents_of(facts)[: min(bench.clients, size.clients // 4)]
         load, desk = (
@@ -142,7 +142,7 @@ async def measure(bench: Bench, quick: bool) -> Figures:
 
 async def _settle(auditor: Auditor, patrol_seconds: float) -> None:
     """Signing and verifying the made-up history would slow what is measured next."""
-    async for _ in _signing(auditor, patrol_seconds):
+    async for _ in signing(auditor, patrol_seconds):
         pass
 
 

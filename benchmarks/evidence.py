@@ -92,8 +92,8 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
     gateway = bench.gateway(CLIENTS, f"gateway{size}")
     usual, gateway.settings = gateway.settings, gateway.settings | {"reconcile_seconds": 0.3}
     async with gateway:
-        await _trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 500)
-    made, seconds = await _timed(_add_past(gateway, size))
+        await trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 500)
+    made, seconds = await _timed(add_past(gateway, size))
     counts = {name: made[name] for name in ("records", "decisions")}
     yield (
         "journal",
@@ -103,10 +103,10 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
     async with gateway, open_session(PATIENCE_SECONDS) as session:
         auditor = Auditor(session, gateway.facts)
         load = Load(bench.session, gateway.facts["url"], agents_of(gateway.facts))
-        _leave_marks(gateway, made["marks"])
+        leave_marks(gateway, made["marks"])
         last_week = f"from={_day_of(made['marks'][-7])}"
         for phase in (
-            _signing(auditor, 0 if quick else FIRST_PATROL_SECONDS + 1),
+            signing(auditor, 0 if quick else FIRST_PATROL_SECONDS + 1),
             _lookups(auditor, made["samples"][:: 8 if quick else 4]),
             _replay(auditor, made),
             _orders_beside(auditor, load, last_week, 3 if quick else 10),
@@ -122,7 +122,7 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
                 yield f"FAILED{cast(Any, phase).__name__}", str(error)
 
 
-async def _trade_a_little(calls: Calls, orders: int) -> None:
+async def trade_a_little(calls: Calls, orders: int) -> None:
     """Real records to copy: fills, changes, cancels and denials, at many prices."""
     draw, agents = random.Random(1), itertools.cycle(calls.facts["clients"])
     for agent in itertools.islice(agents, orders):
@@ -140,7 +140,7 @@ async def _trade_a_little(calls: Calls, orders: int) -> None:
     await asyncio.sleep(4)
 
 
-async def _add_past(gateway: ScratchGateway, size: int) -> dict[str, Any]:
+async def add_past(gateway: ScratchGateway, size: int) -> dict[str, Any]:
     """In another process, since one process owns an embedded ClickHouse until it ends."""
     command = (sys.executable, "-m", "benchmarks.past", str(gateway.data_dir / "journal"), str(size))
     maker = await asyncio.create_subprocess_exec(
@@ -149,7 +149,7 @@ async def _add_past(gateway: ScratchGateway, size: int) -> dict[str, Any]:
     return dict(json.loads((await maker.communicate())[0]))
 
 
-def _leave_marks(gateway: ScratchGateway, marks: list[dict[str, Any]]) -> None:
+def leave_marks(gateway: ScratchGateway, marks: list[dict[str, Any]]) -> None:
     """As each writer would have. A checkpoint covers only the writers that the database knows."""
     folder = SimpleNamespace(sockets=(gateway.data_dir / SOCKETS_RECORD_NAME).read_text())
     engine = sqlalchemy.create_engine(stores.postgres_url(cast(DataFolder, folder)))
@@ -158,7 +158,7 @@ def _leave_marks(gateway: ScratchGateway, marks: list[dict[str, Any]]) -> None:
     engine.dispose()
 
 
-async def _signing(auditor: Auditor, patrol_seconds: float) -> Found:
+async def signing(auditor: Auditor, patrol_seconds: float) -> Found:
     """Also waits out the gateway's own first verification, which would slow what is measured next."""
     patrol_starts = asyncio.create_task(asyncio.sleep(patrol_seconds))
     yield "signing_seconds", round((await _timed(auditor.ask("POST", "/v1/audit/checkpoints")))[1])

@@ -91,10 +91,10 @@ class MissingLog:
 def warnings_for(directory: Directory, refresh_failures: Iterable[str]) -> list[str]:
     catalogue = directory.instruments
     stale = shortcomings(directory.datasets, catalogue.today, catalogue.previous)
-    return [*_calendar_warnings(directory), *stale, *_limit_warnings(directory), *refresh_failures]
+    return [*calendar_warnings(directory), *stale, *limit_warnings(directory), *refresh_failures]
 
 
-def _calendar_warnings(directory: Directory) -> Iterator[str]:
+def calendar_warnings(directory: Directory) -> Iterator[str]:
     today = directory.instruments.today
     in_use = {segment for client in directory.clients.values() for segment in client.segments} | {"equity"}
     for segment in dict.fromkeys(each for each in SEGMENTS.values() if each in in_use):
@@ -105,7 +105,7 @@ def _calendar_warnings(directory: Directory) -> Iterator[str]:
             yield f"The calendar for {segment} ends on {until}. Load the next year's holidays before then."
 
 
-def _limit_warnings(directory: Directory) -> Iterator[str]:
+def limit_warnings(directory: Directory) -> Iterator[str]:
     if unset := _unset(directory.limit_layers.get(("firm", ""), DEFAULTS)):
         yield f"The firm has not set {', '.join(unset)}. New risk is denied for a client that lacks one."
 

@@ -83,7 +83,7 @@ async def _run(
     story: bool,
     practice: bool,
 ) -> None:
-    _check_journal_address(settings)
+    stores.check_journal_address(_given(settings.clickhouse_url), settings.data_dir)
     _allow_many_connections()
     with DataFolder(settings.data_dir) as folder, _listen(settings, demo=demo) as listener:
         keep_kinds_apart(folder, practice=practice)
@@ -135,7 +135,7 @@ async def _start_services(
     return Surroundings(
         postgres_url=_given(settings.postgres_url) or stores.postgres_url(folder),
         redis_url=_given(settings.redis_url) or stores.redis_url(folder),
-        clickhouse_url=_given(settings.clickhouse_url) or f"chdb://{folder.path / 'journal'}",
+        clickhouse_url=_given(settings.clickhouse_url) or stores.journal_url(folder),
         opa_url=stores.opa_url(folder) if runs_opa else _given(settings.opa_url),
         kite_url=stage.broker_url if stage else settings.kite_url,
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
@@ -224,17 +224,6 @@ def _url_of(listener: socket.socket, scheme: str) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
-
-
-def _check_journal_address(settings: Settings) -> None:
-    url = _given(settings.clickhouse_url)
-    if url and not url.startswith(("http://", "https://")):
-        raise CannotStart("PEHRA_CLICKHOUSE_URL should look like https://user:password@host:8443/database.")
-    # It reads these as a pattern of file names, and acknowledges an insert from a pattern that matches none.
-    if not url and set("*?{") & set(str(settings.data_dir.expanduser().resolve())):
-        raise CannotStart(
-            "Embedded ClickHouse cannot use a folder with *, ? or { in its path. Choose another --data-dir."
-        )
 
 
 def _given(url: SecretStr | None) -> str | None:

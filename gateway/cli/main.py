@@ -14,6 +14,7 @@ from gateway.cli import (
     audit,
     backup,
     calendar,
+    cancel,
     clients,
     console,
     keys,
@@ -42,7 +43,7 @@ policy.app.add_typer(replay.app)
 app.add_typer(policy.app, name="policy")
 audit.app.add_typer(pack.app)
 app.add_typer(audit.app, name="audit")
-for subject in (search, why, backup, staff, keys, clients, approvals, alerts, agent, console):
+for subject in (cancel, search, why, backup, staff, keys, clients, approvals, alerts, agent, console):
     app.add_typer(subject.app)
 
 Port = Annotated[

@@ -71,7 +71,7 @@ class Keyring:
     def admit(self, proposal: Proposal) -> None:
         """Raises `Refused` unless the proposal's key may send it, now and from where it came."""
         caller = proposal.origin.caller
-        if caller.role == "system" or proposal.square_off:
+        if caller.role == "system" or proposal.square_off or (proposal.staff_cancel and proposal.is_cancel):
             return
         if caller.role != "agent":
             raise Refused(ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", caller.role))

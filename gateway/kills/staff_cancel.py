@@ -62,7 +62,7 @@ class StaffCancel:
         # People who saw the same row share a key, and so one cancel. No agent can take it, as it is not ASCII.
         key = f"cancel \N{MIDDLE DOT} {order.order_id} {order.generation} {order.version}"
         # On a cancel, this flag only admits a caller who is not an agent. Neither policy nor the journal sees it.
-        proposal = Proposal.of(origin, order.client_id, cancel_of(order), key, square_off=True)
+        proposal = Proposal.of(origin, order.client_id, cancel_of(order), key, staff_cancel=True)
         answer = await self.path.submit(proposal)
         # Another's cancel or a fill may have got there first, and then the order's state is the better answer.
         if answer.status in ("denied", "rejected") and self._latest(order).is_open:

@@ -10,14 +10,11 @@ from gateway.alerts.attention import findings_in
 from gateway.errors import Unavailable
 from gateway.headroom.usage import Usage, usage_of
 from gateway.live.books import LiveBook
-from gateway.live.store import Script
 from gateway.wiring.core import Core
 
 NEAREST_SHOWN = 8
 # Orders get their turn between one slice of the books and the next.
 BOOKS_AT_ONCE = 50
-
-_WATCHED = Script("watched", list[str])
 
 
 class Near(NamedTuple):
@@ -48,12 +45,10 @@ def life_ms(accounts: Accounts) -> int:
 
 
 async def survey_accounts(core: Core) -> Accounts:
-    found, client_ids = Accounts(), await core.redis.run(_WATCHED)
-    generation = core.redis.generation
-    own = {book.client_id for book in core.reconciler.owned_books()}
-    for start in range(0, len(client_ids), BOOKS_AT_ONCE):
-        books = [core.books.of(client_id) for client_id in client_ids[start : start + BOOKS_AT_ONCE]]
-        await asyncio.gather(*(core.books.read(book) for book in books if book.client_id not in own))
+    found, generation = Accounts(), core.redis.generation
+    watched = await core.reconciler.watched_books()
+    for start in range(0, len(watched), BOOKS_AT_ONCE):
+        books = watched[start : start + BOOKS_AT_ONCE]
         _count_troubles(core, books, found)
         _value(core, books, found)
         await asyncio.sleep(0)

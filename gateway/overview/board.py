@@ -12,7 +12,7 @@ from gateway.money import grouped
 from gateway.overview.accounts import Accounts
 from gateway.overview.files import LoadedFile, loaded_files
 from gateway.overview.shared import Reading
-from gateway.readiness import Missing, _calendar_warnings, _limit_warnings, missing_from
+from gateway.readiness import Missing, calendar_warnings, limit_warnings, missing_from
 from gateway.reference.freshness import shortcomings
 from gateway.wiring import Gateway
 
@@ -151,7 +151,7 @@ def _calendar(gateway: Gateway) -> Check:
     state = f"{_PHASES[moment.phase]}, {from_ms(moment.now_ms).astimezone(IST):%a %d %b}"
     if moment.phase == "closed" and moment.next_open_ms:
         state = f"Opens {from_ms(moment.next_open_ms).astimezone(IST):%a %d %b, %H:%M}"
-    if not (warnings := list(_calendar_warnings(directory))):
+    if not (warnings := list(calendar_warnings(directory))):
         return Check("Calendar", "good", state)
     links = [("Load the holidays", ("files",))]
     if moment.covered:
@@ -160,7 +160,7 @@ def _calendar(gateway: Gateway) -> Check:
 
 
 def _limits(gateway: Gateway) -> Check:
-    if warnings := list(_limit_warnings(gateway.directory)):
+    if warnings := list(limit_warnings(gateway.directory)):
         command = "pehra limits set --firm NAME=VALUE... --reason WHY"
         return Check("Firm's limits", "warn", "Some are not set.", warnings, command=command)
     return Check("Firm's limits", "good", "All set")

@@ -37,6 +37,8 @@ class Proposal(Struct, frozen=True):
     square_off: bool
     kill_id: str
     over_mcp: bool
+    # An owner or the risk desk asked for this cancel, so it comes with no key.
+    staff_cancel: bool
     grant: Grant | None = None
 
     @classmethod
@@ -50,6 +52,7 @@ class Proposal(Struct, frozen=True):
         square_off: bool = False,
         kill_id: str = "",
         over_mcp: bool = False,
+        staff_cancel: bool = False,
     ) -> "Proposal":
         key = key or new_id()
         return cls(
@@ -62,6 +65,7 @@ class Proposal(Struct, frozen=True):
             square_off,
             kill_id,
             over_mcp,
+            staff_cancel,
         )
 
     @property

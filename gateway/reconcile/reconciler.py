@@ -29,7 +29,7 @@ log = structlog.get_logger()
 
 _WATCH = Script("watch", dict[str, int])
 _UNWATCH = Script("unwatch", bool)
-_WATCHED = Script("watched", list[str])
+_WATCHED = Script("watched", dict[str, int])
 
 
 class Reconciler:
@@ -57,8 +57,9 @@ class Reconciler:
 
     async def watched_books(self) -> list[LiveBook]:
         """Every account that any process watches, up to date."""
-        books = [self._books.of(client_id) for client_id in await self._store.run(_WATCHED)]
-        await self._read_all(books)
+        versions = await self._store.run(_WATCHED)
+        books = [self._books.of(client_id) for client_id in versions]
+        await self._read_changed(books, versions)
         return books
 
     def is_fresh(self, book: LiveBook) -> bool:
@@ -119,9 +120,7 @@ class Reconciler:
         for client_id in known - versions.keys():
             self._unwatch(client_id)
         books = [self._watch(self._books.of(client_id)).book for client_id in versions]
-        await self._read_all(
-            [book for book in books if book.edition != (self._store.generation, versions[book.client_id])]
-        )
+        await self._read_changed(books, versions)
         for book in books:
             await self._settle_abandoned(book)
             await self._raise_old_unknowns(book)
@@ -136,9 +135,12 @@ class Reconciler:
         if watch := self.watches.pop(client_id, None):
             watch.stop()
 
-    async def _read_all(self, books: list[LiveBook]) -> None:
-        for start in range(0, len(books), READS_AT_ONCE):
-            await asyncio.gather(*map(self._books.read, books[start : start + READS_AT_ONCE]))
+    async def _read_changed(self, books: list[LiveBook], versions: dict[str, int]) -> None:
+        behind = [
+            book for book in books if book.edition != (self._store.generation, versions[book.client_id])
+        ]
+        for start in range(0, len(behind), READS_AT_ONCE):
+            await asyncio.gather(*map(self._books.read, behind[start : start + READS_AT_ONCE]))
 
     async def _settle_abandoned(self, book: LiveBook) -> None:
         now_ms = self._clock.now_ms()

@@ -12,7 +12,6 @@ from gateway.clock import Clock
 from gateway.directory.directory import Directory
 from gateway.directory.people import Caller
 from gateway.directory.vault import Vault
-from gateway.journal.records import Origin
 from gateway.policy.reasons import Reason
 from gateway.refusals import UNAUTHENTICATED, Refused
 from gateway.staff import throttle
@@ -56,11 +55,6 @@ class SignIn:
     directory: Directory
     vault: Vault
     clock: Clock
-
-    async def prove(self, name: str, password: str, code: str, address: str, trace_id: str) -> Origin:
-        """Checks both factors, and opens no session. `origin.caller.owns(client_id)` tells an account's owner."""
-        person = await self.check(Claim(name, password, code), address, trace_id)
-        return self.sessions.origin_of(person, address, trace_id)
 
     async def open_session(self, claim: Claim, address: str, trace_id: str) -> SignedIn:
         session = self.sessions.new()

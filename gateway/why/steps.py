@@ -35,6 +35,7 @@ _ACTIONS = {
     "approval_expired": ("Approval expired", "the time for approving and sending the request ran out"),
     "approval_withdrawn": ("Withdrawn", "{who} withdrew the request"),
     "unknown_resolved": ("Settled by staff", "{who} declared the unknown order {state}"),
+    "cancel_asked": ("Cancel asked for", "{who} asked to cancel the order"),
     "square_off": ("Square-off", "{who} began a square-off of the account"),
     "kill_engaged": ("Kill switch engaged", "{who} engaged a kill switch ({kill})"),
     "kill_lifted": ("Kill switch lifted", "{who} lifted the kill switch ({kill})"),

@@ -73,10 +73,10 @@ async def open_gateway(settings: Settings, around: Surroundings) -> AsyncIterato
 
 
 async def _with_subjects(core: Core) -> Gateway:
-    proof, approvals = await wire_proof(core), await wire_approvals(core)
+    search, proof, approvals = await wire_search(core), await wire_proof(core), await wire_approvals(core)
     return Gateway(
         **vars(core),
-        search=await wire_search(core),
+        search=search,
         proof=proof,
         replay=await wire_replay(core),
         backup=await wire_backup(core, proof),
@@ -86,5 +86,5 @@ async def _with_subjects(core: Core) -> Gateway:
         approvals=approvals,
         alerts=await wire_alerts(core, proof, approvals),
         agent=wire_agent(core),
-        console=wire_console(core),
+        console=wire_console(core, search),
     )

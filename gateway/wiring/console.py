@@ -5,11 +5,14 @@ from functools import partial
 
 from audit.query import JournalReader
 from audit.store import READER_SETTINGS, Connection
+from gateway.alerts.attention import Findings
 from gateway.console import links
+from gateway.headroom.peaks import RatePeaks
 from gateway.kills.outlook import Outlook
 from gateway.overview import accounts, flow, waiting
 from gateway.overview.shared import Recent, Shared
 from gateway.wiring.core import Core
+from gateway.wiring.search import SearchParts
 
 # A little under the time between one refresh of a page and the next.
 DRAWN_SECONDS = 1.5
@@ -28,14 +31,18 @@ class ConsoleParts:
     links: links.Links
     kills: Outlook
     today: TodayParts
+    rate_peaks: RatePeaks
+    findings: Recent[Findings]
 
 
-def wire_console(core: Core) -> ConsoleParts:
+def wire_console(core: Core, search: SearchParts) -> ConsoleParts:
     life_ms = links.DEMO_LIFE_MS if core.around.seed else links.LIFE_MS
     return ConsoleParts(
         links.Links(core.database, core.vault, core.clock, life_ms),
         Outlook(core.switchboard.board, core.keyring, core.reporter),
         _wire_today(core),
+        RatePeaks(search.searcher.lane, core.background, core.clock, core.settings.generic_algo_ids.values()),
+        Recent(DRAWN_SECONDS),
     )
 
 

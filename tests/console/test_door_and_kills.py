@@ -38,9 +38,10 @@ def test_every_page_declares_one_permission():
 @pytest.mark.parametrize("who", [None, "agent", "trader", "viewer", "compliance", "risk", "admin"])
 async def test_a_role_reaches_only_the_pages_that_admit_it(calls, who):
     visitor, wrong = Visitor(calls, who), []
+    token = {"X-Form-Token": cookies.form_token(calls.facts["tokens"].get(who, ""))}
     for route in (each for each in ROUTES if each.declared != ["Open"]):
         path = re.sub(r"\{\w+\}", "none", route.path)
-        seen = await (visitor.get(path) if route.method == "GET" else visitor.post(path))
+        seen = await (visitor.get(path) if route.method == "GET" else visitor.post(path, token))
         is_sent_away = seen.http == 401 or "/sign-in?then=" in seen.headers.get("Location", "")
         found = (
             "sign in"

@@ -16,7 +16,7 @@ from gateway.console.pages import done, page
 from gateway.console.routes.client_keys import keys_of
 from gateway.console.words import link
 from gateway.errors import Unavailable
-from gateway.headroom.peaks import MINUTES, RatePeaks
+from gateway.headroom.peaks import MINUTES
 from gateway.headroom.standing import Standing, session_state, standing_of
 from gateway.headroom.usage import usage_of
 from gateway.refusals import NOT_FOUND, Refused
@@ -71,7 +71,7 @@ async def show_client(
         addresses=gateway.keys.addresses.show(client_id),
         # A refresh replaces only the live cards.
         keys=[] if _is_refresh(request) else keys_of(gateway, origin, client_id),
-        peaks=standing and await _peaks(request, gateway).of(standing.book),
+        peaks=standing and await gateway.console.rate_peaks.of(standing.book),
         minutes=range(this_minute - MINUTES + 1, this_minute + 1),
         terms=TERMS,
         **_figures(gateway, standing, pages),
@@ -138,15 +138,6 @@ async def _standing(request: Request, gateway: Gateway, client_id: str) -> Stand
     with suppress(Unavailable):
         return await standing_of(gateway, client_id, wake=not _is_refresh(request))
     return None
-
-
-def _peaks(request: Request, gateway: Gateway) -> RatePeaks:
-    state = request.app.state
-    if not hasattr(state, "rate_peaks"):
-        generic = gateway.settings.generic_algo_ids.values()
-        state.rate_peaks = RatePeaks(gateway.search.searcher.lane, gateway.background, gateway.clock, generic)
-    peaks: RatePeaks = state.rate_peaks
-    return peaks
 
 
 def _figures(gateway: Gateway, standing: Standing | None, pages: Pages) -> dict[str, Any]:

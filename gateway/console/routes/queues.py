@@ -1,19 +1,17 @@
 """Everything that waits for a person."""
 
-from collections.abc import Awaitable
-from typing import TypeVar
-
 from fastapi import Request, Response
 
+from gateway.alerts.attention import Findings, findings_in
 from gateway.api import approvals, desk
 from gateway.api.access import Parts, Person
 from gateway.console.forms import pages_under
 from gateway.console.pages import page
 from gateway.errors import Unavailable
+from gateway.wiring import Gateway
 
 ROWS_MAX = 100
 
-Value = TypeVar("Value")
 
 router = pages_under("/queues")
 
@@ -28,13 +26,16 @@ async def list_queues(request: Request, gateway: Parts, origin: Person) -> Respo
         "queues/list.html",
         held=held,
         sign_offs=await gateway.clients.sign_offs.page("pending", None, ROWS_MAX),
-        attention=await _unless_down(desk.list_attention(gateway, origin)),
+        attention=await _attention(gateway),
         rows_max=ROWS_MAX,
     )
 
 
-async def _unless_down(reading: Awaitable[Value]) -> Value | None:
+async def _attention(gateway: Gateway) -> desk.Attention | None:
+    async def find() -> Findings:
+        return findings_in(await gateway.reconciler.watched_books(), gateway.reporter)
+
     try:
-        return await reading
+        return desk.Attention.of(await gateway.console.findings.get(find))
     except Unavailable:
         return None

@@ -1,3 +1,7 @@
+-- The version of each watched account's book.
 require_generation()
-local clients = redis.call('HKEYS', prefix .. 'watched')
-return #clients > 0 and cjson.encode(clients) or '[]'
+local versions = {}
+for i, client in ipairs(redis.call('HKEYS', prefix .. 'watched')) do
+  versions[i] = cjson.encode(client) .. ':' .. (redis.call('HGET', prefix .. 'meta:' .. client, 'version') or 0)
+end
+return '{' .. table.concat(versions, ',') .. '}'
