@@ -21,7 +21,11 @@ def typed_in(request: Request) -> Typed:
 
 
 async def filtered_page(
-    request: Request, template: str, typed: Typed, look: Callable[[], Awaitable[Context]], **context: Any
+    request: Request,
+    template: str,
+    typed: Typed,
+    look: Callable[[], Awaitable[Context | Response]],
+    **context: Any,
 ) -> Response:
     """The template gets `typed` and `faults`, and unless there are any, what `look` gives."""
     try:
@@ -33,6 +37,8 @@ async def filtered_page(
     except Unavailable as trouble:
         faults = [unavailable(trouble)]
     else:
+        if isinstance(found, Response):
+            return found
         return page(request, template, typed=typed, faults=[], **context, **found)
     response = page(request, template, typed=typed, faults=faults, **context)
     response.status_code = HTTP_STATUS.get(faults[0].code, 403)

@@ -4,18 +4,24 @@ import html
 import io
 import json
 import re
+import subprocess
+import sys
 import zipfile
 from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.async_api import expect
+from starlette.responses import HTMLResponse
 
 from audit.offline import verify_file
-from gateway.drill.calls import place
+from gateway.api import patience
+from gateway.console.patience import page_patiently
+from gateway.drill.calls import Calls, place
 from gateway.ids import new_id
 from tests.account import eventually
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
+from tests.policy.firm_sources import DOCUMENTED
 
 HOSTILE = '<img src=x onerror="alert(1)"></p><script>alert(2)</script>'
 TOO_LARGE = place(quantity=100_000)
@@ -158,7 +164,7 @@ async def test_a_denial_shows_its_failed_control_against_its_limit_before_those_
     denial = (await account.send(place())).body
     told = words_of(await compliance.get(f"/console/orders/{denial['decision_id']}"))
 
-    assert re.search(r"Failed Order value .*Rs 14,950\.00 Rs 10,000\.00 Passed \(\d+\)", told)
+    assert re.search(r"Failed Order value .*₹14,950\.00 ₹10,000\.00 Passed \(\d+\)", told)
 
 
 async def test_an_owner_sees_only_its_own_orders_and_nothing_of_the_firm(calls, compliance, new_account):
@@ -171,7 +177,7 @@ async def test_an_owner_sees_only_its_own_orders_and_nothing_of_the_firm(calls, 
     assert (await owner.get(f"/console/orders/{theirs}")).http == 404
     for secret in ("Firm: exposure", "Case file taken", "Open the case file"):
         assert (secret in seen, secret in by_staff) == (False, True)
-    counts = [int(re.search(r"of the (\d+) records", each)[1]) for each in (seen, by_staff)]
+    counts = [int(re.search(r"as signed: \d+ of (\d+)", each)[1]) for each in (seen, by_staff)]
     steps = (await own.get(f"/v1/why/{mine}"))["steps"]
     assert counts[0] <= len(steps)
     assert counts[0] < counts[1]
@@ -188,7 +194,7 @@ async def test_a_page_tells_how_its_records_are_signed_and_signs_nothing(calls, 
     assert (await calls.call("viewer", "GET", "/v1/audit/status")).body["checkpoint"] == before
 
     await calls.call("compliance", "POST", "/v1/audit/checkpoints")
-    assert re.search(f"Signed, and matching 1 of the 1 .* Checkpoint {before + 1} ", await proof())
+    assert re.search(f"Signed, and matching .*: 1 of 1. Checkpoint {before + 1} ", await proof())
 
 
 @pytest.mark.parametrize("path", ["case-files", "decisions/export", "decisions/summaries/export"])
@@ -281,7 +287,7 @@ async def test_the_controls_and_revisions_are_those_in_force(calls, compliance, 
         words_of(await compliance.get("/console/policy/revisions")),
     )
     replayed = await compliance.post("/console/policy/replays", client_id=account.id)
-    assert "All 1 decisions came out as recorded" in words_of(replayed)
+    assert "Every decision came out as recorded" in words_of(replayed)
     lacking = await compliance.post(
         "/console/policy/replays", client_id=account.id, limit="daily_loss", value="1000"
     )
@@ -297,3 +303,67 @@ async def test_stopping_an_earlier_shadow_leaves_the_present_one_running(calls, 
         "running",
     )
     await calls.call("risk", "DELETE", "/v1/policy/shadow?reason=Over")
+
+
+async def test_an_activation_is_listed_and_the_revision_before_it_can_be_read_and_tried(
+    calls, compliance, account
+):
+    old = (await calls.call("viewer", "GET", "/v1/policy")).body["revision"]
+    await as_risk(calls, "PUT", "/v1/single-user", "admin", single_user=False)
+    waiting = await as_risk(calls, "POST", "/v1/policy", sources=DOCUMENTED, reason="Our list")
+    await as_risk(calls, "POST", f"/v1/sign-offs/{waiting['sign_off']['id']}/approve", "risk2", reason="Read")
+    await account.submit(place())
+
+    listed = words_of(await compliance.get("/console/policy/revisions"))
+    assert re.search(rf"restricted_list.rego added .*\S*risk Our list \S*risk2 Read .* {old[:12]}", listed)
+    assert "Not in force" in words_of(await compliance.get(f"/console/policy?revision={old}"))
+    assert f'value="{old}" selected' in (await compliance.get(f"/console/policy/what-if?pack={old}")).text
+    tried = words_of(await compliance.post("/console/policy/replays", pack=old, client_id=account.id))
+    assert f"0 of 1 decisions would have had another verdict. Controls {old[:12]}" in tried
+
+
+async def test_a_slow_part_of_a_page_keeps_the_line_open_until_it_is_ready(monkeypatch):
+    monkeypatch.setattr(patience, "SILENT_SECONDS_MAX", 0.001)
+    ready = asyncio.get_running_loop().create_future()
+    response = await page_patiently(None, ready)
+    first = await anext(response.body_iterator)
+    ready.set_result(HTMLResponse('<p class="a">₹1</p>'))
+    rest = b"".join([piece async for piece in response.body_iterator])
+
+    assert (first, rest.decode().strip()) == (b"\n", '<p class="a">₹1</p>')
+    assert response.headers["content-type"].startswith("text/html")
+
+
+TAMPERING = """
+import sys, chdb
+folder, altered, copied, client_id = sys.argv[1:]
+run = chdb.connect(folder).query
+run("ALTER TABLE pehra_journal UPDATE body = replaceOne(body, 'INFY', 'TCS') "
+    f"WHERE decision_id = '{altered}' SETTINGS mutations_sync = 1")
+run("INSERT INTO pehra_journal SELECT * REPLACE ('forged' AS writer, replaceOne(body, j.writer, 'forged') AS body) "
+    f"FROM pehra_journal AS j WHERE j.decision_id = '{copied}'")
+run("INSERT INTO pehra_journal (at, writer, seq, kind, refs, body) SELECT at, 'forged', 1, 'change_failed', refs, '{}' "
+    f"FROM pehra_journal WHERE kind = 'limits_changed' AND client_id = '{client_id}'")
+"""
+
+
+async def test_an_altered_or_forged_record_is_never_shown_as_sound(served, calls, http, account):
+    await account.set_limits(order_value="10000")
+    ids = []
+    for _ in range(3):
+        ids.append((await account.send(place())).body["decision_id"])
+        await calls.call("compliance", "POST", "/v1/audit/checkpoints")
+    await served.stop()
+    subprocess.run(
+        [sys.executable, "-c", TAMPERING, served.data_dir / "journal", *ids[:2], account.id], check=True
+    )
+    await served.start()
+    compliance = Visitor(Calls(http, served.facts), "compliance")
+
+    told = [words_of(await compliance.get(f"/console/orders/{each}")) for each in ids]
+    assert [("Does not match" in each, "Signed, and matching" in each) for each in told] == [
+        (True, False),
+        (True, False),
+        (False, True),
+    ]
+    assert "Not confirmed" in (await compliance.get(f"/console/policy/limits?client_id={account.id}")).text

@@ -43,19 +43,19 @@ class CaseForm(ConsoleForm):
 
 @router.get("/decisions/find")
 async def find(request: Request, gateway: Parts, origin: Staff) -> Response:
-    typed, only = typed_in(request), []
+    typed = typed_in(request)
 
-    async def look() -> Context:
+    async def look() -> Context | Response:
         if "id" not in typed:
             return {"found": None}
         sought = Sought.model_validate(typed)
         found = await gateway.replay.explainer.find(origin, sought.id, sought.client_id, sought.day)
         if isinstance(found, Chain):
-            only.append(_own_id(found))
-        return {"found": found if isinstance(found, Search) else None}
+            return go_to(request, link("orders", _own_id(found)))
+        return {"found": found}
 
     wanted, directory = typed.get("id", ""), gateway.directory
-    listing = await filtered_page(
+    return await filtered_page(
         request,
         "decisions/find.html",
         typed,
@@ -64,7 +64,6 @@ async def find(request: Request, gateway: Parts, origin: Staff) -> Response:
         is_client=wanted in directory.clients,
         is_kill=wanted in directory.stored_kills,
     )
-    return go_to(request, link("orders", only[0])) if only else listing
 
 
 @router.get("/orders/{wanted:path}")
@@ -96,7 +95,6 @@ async def _told(gateway: Gateway, origin: Origin, chain: Chain, query: OrderQuer
     return {
         "answer": answer,
         "own_id": _own_id(chain),
-        "symbol": next((each.symbol for each in records if each.symbol), ""),
         "proof": await coverage_of(gateway.proof.prover, records, thorough=bool(query.proof)),
         "checkpoint_seconds": gateway.settings.checkpoint_seconds,
     }
