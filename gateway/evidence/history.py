@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from audit.instants import instant
+from audit.instants import from_us, instant
 from audit.query import Cursor, Filter, JournalReader, where
 from audit.store import TABLE
 from gateway.evidence.lanes import Lane
@@ -100,7 +100,7 @@ class History:
         if len(found) <= STARTS_MAX:
             return kept[::-1], None
         # The oldest was read only to tell whether the next one changed anything.
-        return kept[:0:-1], changes[-2].record.at
+        return kept[:0:-1], from_us(found[-2].place.at_us)
 
 
 async def _find(
