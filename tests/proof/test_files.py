@@ -29,7 +29,7 @@ def check(content, key=KEY, copies=None):
     return verify_file(io.BufferedReader(io.BytesIO(content)), key, copies)
 
 
-@pytest.mark.parametrize("key", HISTORY.keys)
+@pytest.mark.parametrize("key", HISTORY.keys, ids=["old", "new"])
 def test_an_honest_export_verifies_with_any_key_of_the_line(key):
     found = check(LINES, key)
 
