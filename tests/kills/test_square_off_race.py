@@ -16,7 +16,7 @@ async def decide(monkeypatch, *, square_off, adds_risk):
     """Policy allows the order. The planner has read the book after the order was drafted."""
     plan = Plan("decision", Mock())
     plan.order, plan.algo_id, plan.adds_risk = pending(ticket("SELL")), "99999", adds_risk
-    monkeypatch.setattr(Decider, "_read", AsyncMock(return_value=SimpleNamespace(claim=None, hold=None)))
+    monkeypatch.setattr(Decider, "read", AsyncMock(return_value=SimpleNamespace(claim=None, hold=None)))
     monkeypatch.setattr(Decider, "_reserve", AsyncMock(return_value=True))
     decider = Decider(
         books=SimpleNamespace(of=lambda _: SimpleNamespace(turn=asyncio.Lock())),
