@@ -31,7 +31,8 @@ lint: install
 		&& "$$tools/opa" test rego
 
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/python -m compileall -q audit brokers gateway killswitch ratelimit
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Re-pins every package from the ranges in pyproject.toml. Needs uv.
 requirements:

@@ -145,6 +145,9 @@ class Connection:
             raise JournalDown("the answer did not come from ClickHouse")
         return lines[1:]
 
+    async def command(self, statement: str) -> None:
+        await self._run(lambda client: client.command(statement))
+
     def close(self) -> asyncio.Future[None]:
         if self._watching:
             self._watching.cancel()

@@ -103,16 +103,11 @@ class Census:
         return wide._replace(first=wanted.first, last=wanted.last)
 
 
-class _Commanding(Connection):
-    async def command(self, statement: str) -> None:
-        await self._run(lambda client: client.command(statement))
-
-
 class Survey:
     def __init__(self, url: str) -> None:
         # Small blocks keep the memory flat when bodies are large.
         settings = READER_SETTINGS | {"max_execution_time": QUERY_SECONDS_MAX, "max_block_size": 2_048}
-        self._connection = _Commanding(url, settings, QUERY_SECONDS_MAX)
+        self._connection = Connection(url, settings, QUERY_SECONDS_MAX)
 
     async def census(self, since: datetime | None = None, before: datetime | None = None) -> Census:
         given = {name: to_us(at) for name, at in (("since", since), ("before", before)) if at}

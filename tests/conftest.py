@@ -14,6 +14,19 @@ CLIENTS = 120
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These mostly wait, and a worker that met one last would keep the run going alone.
+SLOWEST_FIRST = ("drill/", "gate/test_process", "cluster/", "proof/test_live", "recovery/", "staff/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        path = item.nodeid.removeprefix("tests/")
+        return next(
+            (n for n, start in enumerate(SLOWEST_FIRST) if path.startswith(start)), len(SLOWEST_FIRST)
+        )
+
+    items.sort(key=rank)
+
 
 @pytest.fixture(scope="module")
 def served(request, tmp_path_factory):

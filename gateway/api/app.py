@@ -57,7 +57,7 @@ _ORDER_STATUSES = {
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        return self.openapi_schema or _with_order_route(super().openapi())
+        return self.openapi_schema or _with_order_route(_with_refusals(super().openapi()))
 
 
 def build_app(gateway: Gateway) -> FastAPI:
@@ -70,11 +70,10 @@ def build_app(gateway: Gateway) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers={RequestValidationError: _refuse_invalid, HTTPException: _refuse_unrouted},
-        responses={"4XX": {"description": "Refused.", "content": _answer_content()}},
     )
     app.state.gateway = gateway
-    for routes in _SUBJECTS:
-        app.include_router(routes.router)
+    # Including a router instead would have the framework work each route out a second time, at every start.
+    app.router.routes += [route for subject in _SUBJECTS for route in subject.router.routes]
     return app
 
 
@@ -92,6 +91,17 @@ async def _refuse_unrouted(request: Request, error: HTTPException) -> Any:
 
 def _answer_content() -> dict[str, Any]:
     return {"application/json": {"schema": {"$ref": f"{_SCHEMAS}Answer"}}}
+
+
+def _with_refusals(document: dict[str, Any]) -> dict[str, Any]:
+    """In place of the framework's own answer to an invalid request, which is never sent."""
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {"description": "Refused.", "content": _answer_content()}
+    for name in ("HTTPValidationError", "ValidationError"):
+        document["components"]["schemas"].pop(name, None)
+    return document
 
 
 def _with_order_route(document: dict[str, Any]) -> dict[str, Any]:

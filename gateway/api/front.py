@@ -11,7 +11,7 @@ from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.app import build_app
 from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange, Header
-from gateway.console.door import Door
+from gateway.console.entrance import Entrance, is_console
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.pipeline.answers import Answer, http_status
@@ -42,7 +42,7 @@ class Front:
         self._gateway = gateway
         self._app = build_app(gateway)
         self._declarations = Declarations(self._app)
-        self._console = Door(gateway)
+        self._console = Entrance(gateway)
         self._callers = gateway.staff.callers
         networks = gateway.settings.trusted_proxies
         self._proxies = Proxies(networks) if networks else None
@@ -55,7 +55,7 @@ class Front:
         try:
             if self._proxies and self._proxies.include(exchange.address):
                 exchange.believe(self._proxies)
-            if Door.serves(scope["path"]):
+            if is_console(scope["path"]):
                 await self._console.serve(exchange)
                 return
             is_order = scope["path"] == "/v1/orders" and scope["method"] == "POST"

@@ -1,5 +1,6 @@
 """Runs the gateway as a process."""
 
+import gc
 import os
 import sys
 import traceback
@@ -10,7 +11,6 @@ import uvloop
 
 from gateway.errors import CannotStart
 from gateway.logs import start_logging
-from gateway.serve import serve
 from gateway.services.folder import default_data_dir
 from gateway.settings import read_settings
 
@@ -24,6 +24,10 @@ def run_gateway(
     host: str | None = None,
     practice: bool = False,
 ) -> NoReturn:
+    # Nearly all that start-up makes stays, so collecting meanwhile only delays it.
+    gc.set_threshold(1_000_000)
+    from gateway.serve import serve
+
     # Everything that the gateway and its services write holds client data.
     os.umask(0o077)
     logs, code = start_logging(), 1

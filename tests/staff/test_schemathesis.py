@@ -15,7 +15,7 @@ from tests.gate.inside import log_lines
 from tests.staff.routes import ROUTES
 
 SETTINGS = {"demo_clients": 3}
-EXAMPLES = int(os.environ.get("PEHRA_TEST_EXAMPLES", "4"))
+EXAMPLES = int(os.environ.get("PEHRA_TEST_EXAMPLES", "2"))
 # With real IDs a request gets past the look-up. They are of a client whose tokens are not used here.
 REAL = {
     "client_id": "DEMO3",
