@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
+from audit.record import without_tokens
 from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange
@@ -77,7 +78,9 @@ class Door:
     async def _serve(self, visit: "_Visit", route: Declaration) -> None:
         request, exchange = visit.request, visit.exchange
         token = request.cookies.get(cookies.SESSION, "")
-        caller = await self._callers.find(token.encode()) if token else None
+        # An open route, such as the style sheet's, must not wait for the database to be asked about a cookie.
+        known = self._callers.caller_for(token.encode()) if token else None
+        caller = known if known or route.is_open or not token else await self._callers.find(token.encode())
         # A key is for programs, and never opens the console.
         if caller and caller.person:
             request.scope["origin"] = Origin(caller, exchange.address, exchange.trace_id)
@@ -89,6 +92,10 @@ class Door:
             return
         if request.method != "GET":
             await visit.take_form(route)
+            # A form can take seconds to arrive, and its sender can be signed out meanwhile.
+            if not route.is_open and self._callers.caller_for(token.encode()) != caller:
+                await visit.answer(_sign_in_first(request))
+                return
         await self._app(request.scope, visit.receive, visit.send)
 
 
@@ -136,6 +143,7 @@ class _Visit:
     async def _send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self._has_started = True
+            self._log(message["status"])
             headers = MutableHeaders(scope=message)
             for name, value in (_HEADERS | {"x-trace-id": self.exchange.trace_id}).items():
                 headers.setdefault(name, value)
@@ -144,13 +152,19 @@ class _Visit:
                 headers.append("set-cookie", carrier.headers["set-cookie"])
         await self.exchange.send(message)
 
+    def _log(self, status: int) -> None:
+        """As the API does, less what open pages ask for by themselves, which would drown the rest."""
+        request, origin = self.request, self.request.scope["origin"]
+        if origin and not (request.method == "GET" and "x-console" in request.headers):
+            path = without_tokens(request.scope["path"].encode()).decode()[:100]
+            who = {"trace_id": origin.trace_id, "key_id": origin.caller.key_id}
+            log.info("request", **who, route=f"{request.method} {path}", status=status)
+
 
 def _sign_in_first(request: Request) -> Response:
     if request.method != "GET" or "x-console" in request.headers:
-        message, remedy = (
-            "Your sign-in has ended.",
-            "Sign in again in another tab, and then load this page again.",
-        )
-        return failure(request, [Reason(NO_VALID_TOKEN.code, message, None, None, remedy)])
+        undone = "" if request.method == "GET" else " Nothing was done."
+        ended = Reason(NO_VALID_TOKEN.code, f"Your sign-in has ended.{undone}", None, None, "")
+        return failure(request, [ended], is_signed_out="x-console" in request.headers)
     wanted = quote(request.scope["raw_path"] + b"?" + request.scope["query_string"], safe="")
     return go_to(request, f"{cookies.ROOT}/sign-in?then={wanted.removesuffix('%3F')}")

@@ -3,19 +3,16 @@
 import secrets
 from collections.abc import Sequence
 from typing import Any, get_args
-from urllib.parse import quote, unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from gateway.api import access
-from gateway.console import assets, cookies, words
+from gateway.console import assets, cookies, notices, words
 from gateway.directory.people import Caller
 from gateway.policy.reasons import Reason
 from gateway.refusals import HTTP_STATUS, MALFORMED, NOT_FOUND, ROLE_NOT_PERMITTED, UNAVAILABLE, Refused
-
-NOTICE_LENGTH_MAX = 400
 
 _GO_TO = "x-go-to"
 # The API's own remedies speak of tokens, keys and schemas.
@@ -44,7 +41,7 @@ def page(request: Request, template: str, /, **context: Any) -> Response:
     scope, gateway = request.scope, request.app.state.gateway
     caller = scope["origin"] and scope["origin"].caller
     is_visit = request.method == "GET" and "x-console" not in request.headers
-    notice = unquote(request.cookies.get(cookies.NOTICE, "")) if is_visit else ""
+    notice = notices.left_for(request) if is_visit else None
     shared = {
         "caller": caller,
         "may": lambda permission: _may(caller, permission),
@@ -62,10 +59,10 @@ def page(request: Request, template: str, /, **context: Any) -> Response:
     return response
 
 
-def done(request: Request, location: str, notice: str) -> Response:
-    """A form has acted. The next page says so."""
+def done(request: Request, location: str, notice: str, tone: notices.Tone = "good") -> Response:
+    """A form has acted. The next page says so, in green only if all that was asked for is done."""
     response = go_to(request, location)
-    cookies.keep(request, response, cookies.NOTICE, quote(notice[:NOTICE_LENGTH_MAX]), 30)
+    notices.leave(request, response, location, notices.Notice(tone, notice))
     return response
 
 
@@ -79,7 +76,7 @@ def has_acted(response: Response) -> bool:
     return response.status_code == 303 or _GO_TO in response.headers
 
 
-def failure(request: Request, reasons: Sequence[Reason]) -> Response:
+def failure(request: Request, reasons: Sequence[Reason], **context: Any) -> Response:
     """For the page's script, only the words, which it puts beside the form and so keeps what was typed."""
     problems = [
         {"message": each.message, "remedy": _REMEDIES.get(each.remedy, each.remedy), "field": each.observed}
@@ -87,7 +84,9 @@ def failure(request: Request, reasons: Sequence[Reason]) -> Response:
     ]
     template = "problems.html" if "x-console" in request.headers else "failure.html"
     status = HTTP_STATUS.get(reasons[0].code, 403)
-    response = page(request, template, problems=problems, status=status, trace_id=request.scope["trace_id"])
+    response = page(
+        request, template, problems=problems, status=status, trace_id=request.scope["trace_id"], **context
+    )
     response.status_code = status
     return response
 

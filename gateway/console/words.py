@@ -1,5 +1,6 @@
 """Figures and times as the console writes them: rupees in Indian grouping, and IST."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
@@ -11,8 +12,14 @@ from brokers.zone import IST
 from gateway.clock import from_ms
 from gateway.console.cookies import ROOT
 from gateway.money import format_rupees, grouped
+from gateway.rules.limit_words import TERMS
 
 ABSENT = "\N{EN DASH}"
+
+_SHORT_FORMS = {"fno": "F&O", "var": "VaR"} | {
+    each.lower(): each for each in ("API", "ASM", "GSM", "ID", "IOC", "IP", "MWPL", "PAN", "VIX")
+}
+_STORED_UNITS = {"share": ", in bps", "index": ", in hundredths"}
 
 Moment = datetime | int | str | None
 
@@ -49,7 +56,20 @@ def span(milliseconds: int) -> str:
 
 def plain(name: str) -> str:
     """`order_value` and `NOT_SENT` as words."""
-    return name.replace("_", " ").capitalize()
+    words = name.replace("_", " ").capitalize().split(" ")
+    return " ".join(_SHORT_FORMS.get(word.lower(), word) for word in words)
+
+
+def worded(sentence: str | None) -> str:
+    """One of Pehra's own, which write rupees for any terminal. Never for what a person or an agent wrote."""
+    return re.sub(r"\bRs (?=-?\d)", "\N{INDIAN RUPEE SIGN}", sentence or "")
+
+
+def changed_thing(what: str) -> str:
+    """What an effect of a change is on. Its figures are as they are stored."""
+    if term := TERMS.get(what):
+        return term.label + _STORED_UNITS.get(term.unit, "")
+    return what
 
 
 def link(*parts: object, **query: object) -> str:
@@ -72,5 +92,5 @@ def _in_ist(moment: Moment, pattern: str) -> str:
 
 
 FILTERS: dict[str, Callable[[Any], str]] = {
-    each.__name__: each for each in (rupees, count, clock_time, date_time, span, plain)
+    each.__name__: each for each in (rupees, count, clock_time, date_time, span, plain, worded, changed_thing)
 }

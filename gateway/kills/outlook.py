@@ -1,12 +1,20 @@
 """Which kills concern a caller, and what a kill would do if it were engaged now."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gateway.directory.people import Caller
 from gateway.keys.keyring import Keyring
 from gateway.kills.progress import Progress, Reporter
+from gateway.overview.shared import Recent
 from killswitch.board import Board
 from killswitch.switch import Kill
+
+
+class Survey(NamedTuple):
+    progress: Progress
+    at_ms: int
 
 
 @dataclass(frozen=True)
@@ -14,15 +22,29 @@ class Outlook:
     board: Board
     keyring: Keyring
     reporter: Reporter
+    # One takes a pass over every account, at the very time when the cancels need the processor.
+    surveys: Recent[Survey]
 
     def in_view_of(self, caller: Caller) -> list[Kill]:
-        """Newest first. Someone bound to one client is not told of another's."""
-        kills = sorted(self.board.engaged.values(), key=lambda kill: kill.id, reverse=True)
+        """The whole firm's first, and then the newest. Someone bound to one client is not told of another's."""
+        kills = sorted(
+            self.board.engaged.values(), key=lambda kill: (kill.scope == "global", kill.id), reverse=True
+        )
         return [kill for kill in kills if caller.client_id is None or self._reaches(kill, caller.client_id)]
 
-    async def preview(self, kill: Kill) -> Progress:
+    async def preview(self, kill: Kill) -> Survey:
         """`waiting` holds the orders that it would cancel."""
-        return await self.reporter.progress(kill)
+        return await self._survey(kill, (kill.scope, kill.target, kill.mode, kill.cancel_exits))
+
+    async def follow(self, kill: Kill) -> Survey:
+        return await self._survey(kill, kill.id)
+
+    async def _survey(self, kill: Kill, key: Hashable) -> Survey:
+        async def make() -> Survey:
+            at_ms = self.reporter.clock.now_ms()
+            return Survey(await self.reporter.progress(kill), at_ms)
+
+        return await self.surveys.get(make, key)
 
     def _reaches(self, kill: Kill, client_id: str) -> bool:
         match kill.scope:

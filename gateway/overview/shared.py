@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -14,6 +14,8 @@ from gateway.errors import Unavailable
 PATIENCE_SECONDS = 0.1
 # How long past its time a figure still counts as current, while the next is being read.
 GRACE_MS = 10_000
+# What took longer to work out is kept longer, which bounds its share of the processor.
+LIFE_PER_COST = 30
 
 Value = TypeVar("Value")
 
@@ -71,16 +73,24 @@ class Shared(Generic[Value]):
 
 
 class Recent(Generic[Value]):
-    """The same result for all who ask within a moment of each other."""
+    """The same result, or the same failure, for all who ask the same thing within a moment of each other."""
 
-    def __init__(self, life_seconds: float) -> None:
+    def __init__(self, life_seconds: float, life_seconds_max: float = 0) -> None:
         self._life_seconds = life_seconds
-        self._turn = asyncio.Lock()
-        self._kept: tuple[float, Value] | None = None
+        self._life_seconds_max = life_seconds_max
+        self._kept: dict[Hashable, asyncio.Task[Value]] = {}
 
-    async def get(self, make: Callable[[], Awaitable[Value]]) -> Value:
-        async with self._turn:
-            if self._kept is None or time.monotonic() - self._kept[0] >= self._life_seconds:
-                value = await make()
-                self._kept = time.monotonic(), value
-            return self._kept[1]
+    async def get(self, make: Callable[[], Awaitable[Value]], key: Hashable = None) -> Value:
+        if key not in self._kept:
+            self._kept[key] = asyncio.create_task(self._keep(make, key))
+        return await asyncio.shield(self._kept[key])
+
+    async def _keep(self, make: Callable[[], Awaitable[Value]], key: Hashable) -> Value:
+        started, life_seconds = time.monotonic(), 0.0
+        try:
+            value = await make()
+            earned = min(LIFE_PER_COST * (time.monotonic() - started), self._life_seconds_max)
+            life_seconds = max(self._life_seconds, earned)
+            return value
+        finally:
+            asyncio.get_running_loop().call_later(life_seconds, self._kept.pop, key)

@@ -16,6 +16,8 @@ from gateway.wiring.search import SearchParts
 
 # A little under the time between one refresh of a page and the next.
 DRAWN_SECONDS = 1.5
+# For a pass over thousands of accounts.
+SURVEYED_SECONDS_MAX = 5
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,12 @@ def wire_console(core: Core, search: SearchParts) -> ConsoleParts:
     life_ms = links.DEMO_LIFE_MS if core.around.seed else links.LIFE_MS
     return ConsoleParts(
         links.Links(core.database, core.vault, core.clock, life_ms),
-        Outlook(core.switchboard.board, core.keyring, core.reporter),
+        Outlook(
+            core.switchboard.board, core.keyring, core.reporter, Recent(DRAWN_SECONDS, SURVEYED_SECONDS_MAX)
+        ),
         _wire_today(core),
         RatePeaks(search.searcher.lane, core.background, core.clock, core.settings.generic_algo_ids.values()),
-        Recent(DRAWN_SECONDS),
+        Recent(DRAWN_SECONDS, SURVEYED_SECONDS_MAX),
     )
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import re
 import signal
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import psutil
@@ -10,6 +11,10 @@ from playwright.async_api import expect
 from gateway.console import cookies, words
 from gateway.console.app import build_console
 from gateway.drill.calls import place
+from gateway.kills.outlook import Outlook
+from gateway.overview.shared import Recent
+from killswitch.switch import Kill
+from tests.account import eventually
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
 from tests.staff.install import PASSWORD, People
@@ -101,6 +106,69 @@ async def test_a_link_works_once_and_is_not_for_keys(calls):
     assert (await calls.call("agent", "POST", "/v1/console-links")).http == 403
 
 
+async def test_a_link_that_another_page_opens_signs_nobody_in_unasked(calls):
+    path, viewer = (
+        (await calls.call("risk", "POST", "/v1/console-links")).body["path"],
+        Visitor(calls, "viewer"),
+    )
+    asked = await viewer.send("GET", path, headers={"Sec-Fetch-Site": "cross-site"})
+    assert (asked.http, cookies.SESSION in str(asked.headers)) == (200, False)
+
+    agreed = await viewer.post("/console/enter", code=path.partition("=")[2])
+    assert calls.facts["tokens"]["risk"] in agreed.headers["Set-Cookie"]
+
+
+async def test_a_notice_is_shown_only_to_its_session_on_its_page_and_a_warning_is_not_green(calls, served):
+    seen = await Visitor(calls, "risk").post("/console/kills", scope="algo", target="MISTYPED", reason="Odd")
+    where, notice = seen.headers["Location"], seen.headers["Set-Cookie"].partition(";")[0]
+
+    async def tones(who, path, cookie=notice):
+        both = {"Cookie": f"{cookies.SESSION}={calls.facts['tokens'][who]}; {cookie}"}
+        page = await Visitor(calls, who).send("GET", path, headers=both)
+        assert page.http == 200
+        return re.findall(r'note (\w+)" role="status"', page.text)
+
+    assert await tones("risk", where) == ["warn"]
+    assert await tones("risk2", where) == await tones("risk", "/console/kills") == []
+    assert await tones("risk", where, f"{cookies.NOTICE}=a.Z29vZCBBbGwgaXMgd2VsbA==") == []
+    await eventually(
+        lambda: re.search(f"{seen.headers['X-Trace-Id']}.*POST /console/kills", served.log_file.read_text())
+    )
+
+
+async def test_the_whole_firms_kill_is_never_crowded_out_of_the_banner(calls):
+    for scope, target in ("global", ""), ("algo", "A"), ("algo", "B"), ("algo", "C"):
+        await Visitor(calls, "risk").post("/console/kills", scope=scope, target=target, reason="Odd")
+
+    assert "The whole firm" in (await Visitor(calls, "viewer").get("/console/pulse")).text
+
+
+async def test_viewers_share_one_survey_of_each_kill_and_of_each_choice():
+    async def progress(kill):
+        surveyed.append(kill.target)
+        return kill.target
+
+    surveyed, reporter = [], SimpleNamespace(progress=progress, clock=SimpleNamespace(now_ms=int))
+    outlook = Outlook(None, None, reporter, Recent(60))
+    kills = [Kill(target, "client", target, "freeze", "Odd", "risk", 0, False) for target in "ABAB"]
+    found = await asyncio.gather(*map(outlook.follow, kills), *map(outlook.preview, kills))
+
+    assert ("".join(each.progress for each in found), surveyed) == ("ABABABAB", list("ABAB"))
+
+
+async def test_a_form_whose_sender_signs_out_while_it_arrives_does_nothing(calls, served, http):
+    token = (await People(served, served.facts).add(http, "risk8", "risk"))["token"]
+
+    async def slowly():
+        yield f"form_token={cookies.form_token(token)}&scope=global".encode()
+        assert (await Visitor(calls, None, token).post("/console/sign-out")).http == 303
+        yield b"&reason=Late"
+
+    kind = {"Content-Type": "application/x-www-form-urlencoded"}
+    seen = await Visitor(calls, None, token).send("POST", "/console/kills", slowly(), kind)
+    assert (seen.http, await engaged(calls)) == (401, [])
+
+
 async def test_an_owner_is_told_only_of_kills_that_reach_its_account(calls, account, new_account):
     other, owner = new_account(), Visitor(calls, account.agent.replace("agent", "trader"))
     for target in (other.id, account.id):
@@ -141,12 +209,12 @@ async def test_a_kill_is_previewed_engaged_followed_and_lifted(browser, calls, a
     page = await browser.page_for("risk", "/console/kills")
     await page.get_by_role("link", name="Kill…").click()
     await page.get_by_label("Scope").select_option("client")
-    await page.get_by_label("Which").fill("NOBODY")
+    await page.get_by_label("Target").fill("NOBODY")
     await page.get_by_label("Reason").fill(HOSTILE)
     await page.get_by_role("button", name="Engage the kill").click()
     await expect(page.locator("#choice [role=alert]")).to_contain_text("known client")
 
-    await page.get_by_label("Which").fill(account.id)
+    await page.get_by_label("Target").fill(account.id)
     await expect(page.locator("#preview")).to_contain_text(order["broker_order_id"])
     await assert_usable(page)
     assert len(await account.ledger()) == 1
@@ -168,12 +236,22 @@ async def test_a_kill_is_previewed_engaged_followed_and_lifted(browser, calls, a
     await account.submit(place())
 
 
-async def test_a_page_says_when_it_is_no_longer_live(browser):
-    page = await browser.page_for("risk", "/console/kills")
+async def test_a_page_says_when_it_is_no_longer_live_and_how_to_sign_in_again(browser, calls):
+    page = await browser.page_for("risk", "/console/no-such-page")
+    await page.get_by_role("link", name="Kill…").click()
+    await page.get_by_label("Exits only").check()
     await page.context.set_offline(True)
     await expect(page.locator("#stale")).to_contain_text(re.compile(r"Not live.*as of \d\d:\d\d:\d\d IST"))
     await page.context.set_offline(False)
     await expect(page.locator("#stale")).to_be_hidden()
+
+    await page.context.clear_cookies()
+    await page.get_by_label("Reason").fill("Too late")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#choice [role=alert]")).to_contain_text("Nothing was done")
+    await page.locator("#choice").get_by_role("link", name="Sign in again").click()
+    await expect(page.locator("[name=then]")).to_have_value(re.compile("/kills/new.*mode=exits_only"))
+    assert await engaged(calls) == []
 
 
 async def test_the_console_kills_while_the_database_is_down(calls, served, account):
@@ -186,6 +264,10 @@ async def test_the_console_kills_while_the_database_is_down(calls, served, accou
         while (await calls.call(None, "GET", "/readyz")).http == 200:
             await asyncio.sleep(0.1)
         assert (await risk.get("/console/kills/new")).http == 200
+        assert 'id="kill"' in (await risk.get("/console/clients")).text
+        assert (
+            await Visitor(calls, None, "pehra_session_ended").get("/console/static/console.css")
+        ).http == 200
         seen = await risk.post("/console/kills", scope="client", target=account.id, reason="No database")
         assert account.id in (await risk.get(seen.headers["Location"])).text
     finally:

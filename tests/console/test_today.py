@@ -116,7 +116,9 @@ async def test_the_board_names_what_is_down_and_old_figures_are_marked(calls, se
     with frozen(pids["postgres"]), frozen(pids["redis"]):
         down = "PostgreSQL Cannot be relied on", "Redis Cannot be relied on", "Cannot be checked"
         found = await shown(calls, "readiness", "New orders are stopped", "Bring it back", *down)
+        preview = (await Visitor(calls, "risk").get("/console/kills/preview?scope=algo&target=A")).text
 
+    assert ("there may be working orders" in preview, "No working order" in preview) == (True, False)
     assert "Calendar As last read" in found["readiness"]
     assert re.search(f"Not current: this is as of .* cannot read redis.*{account.id}", found["nearest"])
     assert "Open orders \N{EN DASH} Not known now" in found["figures"]

@@ -13,9 +13,9 @@ class Seen(NamedTuple):
 
 
 class Visitor:
-    def __init__(self, calls, who):
+    def __init__(self, calls, who, token=""):
         self._calls = calls
-        self._token = calls.facts["tokens"][who] if who else ""
+        self._token = calls.facts["tokens"][who] if who else token
 
     async def get(self, path):
         return await self.send("GET", path)

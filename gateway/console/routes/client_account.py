@@ -104,7 +104,12 @@ async def cancel(
         else "The cancel is not confirmed yet. The order can fill until it leaves the list below."
     )
     filled = f" {order.filled_quantity} of {order.quantity} had filled." if order.filled_quantity else ""
-    return done(request, link("clients", order.client_id), notice + filled)
+    return done(
+        request,
+        link("clients", order.client_id),
+        notice + filled,
+        "good" if order.state == "cancelled" else "warn",
+    )
 
 
 @router.get("/square-off")

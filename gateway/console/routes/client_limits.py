@@ -163,7 +163,7 @@ async def _change(
     else:
         changed, headline = [*values, *form.end_temporary], "The change is in force."
     where = _address(key, changed=",".join(changed), sign_off=sign_off and sign_off["id"])
-    return done(request, where, " ".join([headline, *answer["notes"]]))
+    return done(request, where, " ".join([headline, *answer["notes"]]), "wait" if sign_off else "good")
 
 
 def _values_in(form: LimitsForm) -> dict[str, Any]:

@@ -123,7 +123,7 @@ def _ended(request: Request, answer: dict[str, Any], notice: str) -> Response:
         return done(request, link("clients", answer["client_id"]), notice)
     applied = "".join(f" In force already: {each['after']}." for each in answer["applied"])
     notice = f"This is not in force until a second person signs it off.{applied}"
-    return done(request, link("queues", "sign-offs", answer["sign_off"]["id"]), notice)
+    return done(request, link("queues", "sign-offs", answer["sign_off"]["id"]), notice, "wait")
 
 
 router = APIRouter()

@@ -104,7 +104,7 @@ async def import_clients(
     if sign_off := answer.get("sign_off"):
         now, later = (count(answer[part]["count"]) for part in ("at_once", "needing_sign_off"))
         notice = f"Clients changed now: {now}. Clients that wait for a second person: {later}."
-        return done(request, link("queues", "sign-offs", sign_off["id"]), notice)
+        return done(request, link("queues", "sign-offs", sign_off["id"]), notice, "wait")
     totals = ", ".join(f"{count(answer[name])} {name}" for name in ("created", "changed", "unchanged"))
     return done(request, link("clients"), f"The file is imported: {totals}.")
 

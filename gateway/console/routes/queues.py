@@ -12,7 +12,6 @@ from gateway.wiring import Gateway
 
 ROWS_MAX = 100
 
-
 router = pages_under("/queues")
 
 
@@ -36,6 +35,8 @@ async def _attention(gateway: Gateway) -> desk.Attention | None:
         return findings_in(await gateway.reconciler.watched_books(), gateway.reporter)
 
     try:
-        return desk.Attention.of(await gateway.console.findings.get(find))
+        found = await gateway.console.findings.get(find)
     except Unavailable:
         return None
+    # While Redis is being rebuilt the books look empty, which must not pass for all being well.
+    return None if "redis" in gateway.health.problems() else desk.Attention.of(found)

@@ -10,7 +10,7 @@ from gateway.api.access import Open, Parts, PersonInOutage
 from gateway.api.staff import Printable, Secret
 from gateway.console import cookies
 from gateway.console.forms import ConsoleForm, pages_under
-from gateway.console.pages import done, go_to, page
+from gateway.console.pages import go_to, page
 from gateway.console.words import link
 from gateway.refusals import NOT_FOUND, Refused
 from gateway.staff.sign_in import Claim, SignedIn, not_signed_in
@@ -30,6 +30,10 @@ class Credentials(ConsoleForm):
     password: Secret
     code: Secret
     then: str = ""
+
+
+class OwnLink(ConsoleForm):
+    code: Secret
 
 
 @router.get("/sign-in")
@@ -67,6 +71,20 @@ async def come_back(
 
 @router.get("/enter")
 async def follow_link(request: Request, gateway: Parts, _: Open, code: Secret = "") -> Response:
+    """A page that could sign its reader in unasked could have them act under another's name."""
+    if request.headers.get("sec-fetch-site", "none") != "none":
+        return page(request, "enter.html", code=code)
+    return await _enter(request, gateway, code)
+
+
+@router.post("/enter")
+async def confirm_link(
+    request: Request, gateway: Parts, _: Open, given: Annotated[OwnLink, Form()]
+) -> Response:
+    return await _enter(request, gateway, given.code)
+
+
+async def _enter(request: Request, gateway: Gateway, code: str) -> Response:
     if not (token := await gateway.console.links.spend(code)):
         raise not_signed_in("This link has been used, or is too old.", "`pehra console` prints a new one.")
     response = go_to(request, cookies.ROOT)
@@ -79,7 +97,7 @@ async def sign_out(request: Request, gateway: Parts, origin: PersonInOutage) -> 
     # A demo's people have tokens, and no sessions to end.
     with suppress(Refused):
         await gateway.staff.sessions.end(request.cookies[cookies.SESSION].encode(), origin)
-    response = done(request, link("sign-in"), "You have signed out.")
+    response = go_to(request, link("sign-in", out=1))
     cookies.drop(response, cookies.SESSION)
     return response
 

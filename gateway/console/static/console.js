@@ -7,6 +7,7 @@ const TYPING_PAUSE_MS = 250;
 const root = document.documentElement;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const ask = (url, options = {}) => fetch(url, { ...options, headers: { "X-Console": "1", ...options.headers } });
+const look = (url) => ask(url, { signal: AbortSignal.timeout(REFRESH_PATIENCE_MS) });
 const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
 const shown = new WeakMap();
 
@@ -36,21 +37,33 @@ function replaceContent(region, html) {
 let currentAt = new Date();
 let isPressing = false;
 
-function markStale(why) {
+function markStale(why, wayOut) {
   const strip = document.getElementById("stale");
   const time = currentAt.toLocaleTimeString("en-GB", { timeZone: "Asia/Kolkata" });
   const words = why ? `▲ Not live. What you see is as of ${time} IST. ${why}` : "";
   root.classList.toggle("is-stale", Boolean(why));
   strip.hidden = !why;
-  if (strip.textContent !== words) strip.textContent = words;
+  if (strip.dataset.words === words) return;
+  strip.textContent = strip.dataset.words = words;
+  if (wayOut) strip.append(wayOut);
+}
+
+// A page that needs the database cannot be refreshed without it, but a kill can still be engaged.
+async function refreshBanner() {
+  const response = await look(document.body.dataset.pulse);
+  const banner = parsed(await response.text()).getElementById("banner");
+  if (banner && !isPressing) replaceContent(document.getElementById("banner"), banner.innerHTML);
 }
 
 async function refresh() {
   const url = document.querySelector("main [data-live]") ? location.href : document.body.dataset.pulse;
   try {
-    const response = await ask(url, { signal: AbortSignal.timeout(REFRESH_PATIENCE_MS) });
+    const response = await look(url);
     const page = parsed(await response.text());
-    if (!response.ok) return markStale(page.querySelector(".note")?.textContent ?? "The gateway is failing.");
+    if (!response.ok) {
+      markStale(page.querySelector(".note p")?.textContent ?? "The gateway is failing.", page.querySelector(".note a"));
+      return response.status === 401 || (await refreshBanner());
+    }
     // Content that moved between a press and its release would swallow the click.
     if (isPressing) return;
     for (const region of all("[data-live]")) {
@@ -128,12 +141,18 @@ function keepPreviewed(group) {
     const mine = ++latest;
     const names = all("[name]", group).map((each) => each.name);
     const query = new URLSearchParams([...new FormData(group.closest("form"))].filter(([name]) => names.includes(name)));
-    const html = await ask(`${group.dataset.preview}?${query}`).then((response) => response.text(), () => '<p class="note warn">No preview: the gateway is not answering.</p>');
+    // So that the choice outlives a reload, or signing in again.
+    history.replaceState(null, "", `?${query}`);
+    const html = await look(`${group.dataset.preview}?${query}`)
+      .then((response) => response.text())
+      .catch(() => '<p class="note warn">No preview: the gateway is not answering.</p>');
     if (mine !== latest) return;
     replaceContent(target, html);
+    target.removeAttribute("aria-busy");
     timer = setTimeout(preview, 2 * REFRESH_MS);
   }
   group.addEventListener("input", () => {
+    target.setAttribute("aria-busy", "true");
     clearTimeout(timer);
     latest++;
     timer = setTimeout(preview, TYPING_PAUSE_MS);
