@@ -1,7 +1,8 @@
 import asyncio
 import html
 import re
-from urllib.parse import unquote, urlencode
+from base64 import urlsafe_b64decode
+from urllib.parse import urlencode
 
 import pytest
 from playwright.async_api import expect
@@ -341,7 +342,9 @@ async def test_a_client_is_suspended_squared_off_and_reinstated_only_by_two(risk
     asked = await risk.post(f"{path}/status", status="active", **WHY)
 
     assert "/console/queues/sign-offs/" in asked.headers["Location"]
-    assert "not in force" in unquote(asked.headers["Set-Cookie"])
+    assert b"wait This is not in force" in urlsafe_b64decode(
+        re.search(r"\.([\w=-]+)", asked.headers["Set-Cookie"])[1]
+    )
     assert (await account.send(place())).codes == ["CLIENT_INACTIVE"]
     assert [each["fields"]["transaction_type"] for each in await account.ledger()] == ["BUY", "SELL"]
 
