@@ -49,9 +49,10 @@ def date_time(moment: Moment) -> str:
 def span(milliseconds: int) -> str:
     minutes, seconds = divmod(max(milliseconds, 0) // 1000, 60)
     hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours // 24} days" if hours >= 48 else f"{hours} h {minutes} min"
-    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    if hours >= 48:
+        return f"{hours // 24} days"
+    parts = ((hours, "h"), (minutes, "min")) if hours else ((minutes, "min"), (seconds, "s"))
+    return " ".join(f"{number} {unit}" for number, unit in parts if number) or "0 s"
 
 
 def plain(name: str) -> str:
@@ -70,6 +71,10 @@ def changed_thing(what: str) -> str:
     if term := TERMS.get(what):
         return term.label + _STORED_UNITS.get(term.unit, "")
     return what
+
+
+def change_summary(summary: str) -> str:
+    return re.sub(r"\b\w+(?= from )", lambda name: changed_thing(name[0]), worded(summary))
 
 
 def link(*parts: object, **query: object) -> str:
@@ -92,5 +97,6 @@ def _in_ist(moment: Moment, pattern: str) -> str:
 
 
 FILTERS: dict[str, Callable[[Any], str]] = {
-    each.__name__: each for each in (rupees, count, clock_time, date_time, span, plain, worded, changed_thing)
+    each.__name__: each
+    for each in (rupees, count, clock_time, date_time, span, plain, worded, changed_thing, change_summary)
 }

@@ -86,10 +86,10 @@ class Recent(Generic[Value]):
         return await asyncio.shield(self._kept[key])
 
     async def _keep(self, make: Callable[[], Awaitable[Value]], key: Hashable) -> Value:
-        started, life_seconds = time.monotonic(), 0.0
+        started, life_seconds = time.thread_time(), 0.0
         try:
             value = await make()
-            earned = min(LIFE_PER_COST * (time.monotonic() - started), self._life_seconds_max)
+            earned = min(LIFE_PER_COST * (time.thread_time() - started), self._life_seconds_max)
             life_seconds = max(self._life_seconds, earned)
             return value
         finally:

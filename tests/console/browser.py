@@ -6,6 +6,8 @@ from playwright.async_api import expect
 DESKTOP = {"width": 1360, "height": 860}
 PHONE = {"width": 390, "height": 800}
 PATIENCE_MS = 20_000
+# A page refreshes at once when it comes into view, which saves waiting for its timer.
+HURRY = "setInterval(() => document.dispatchEvent(new Event('visibilitychange')), 600)"
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -16,7 +18,7 @@ class Browser:
         self._chromium = chromium
         self._calls = calls
 
-    async def new_page(self, viewport=DESKTOP, **options):
+    async def new_page(self, viewport=DESKTOP, hurried=True, **options):
         """With cookies of its own, and not signed in. `page.goto` takes a path."""
         url = self._calls.facts["url"]
         context = await self._chromium.new_context(base_url=url, viewport=viewport, **options)
@@ -24,6 +26,8 @@ class Browser:
         context.on("weberror", lambda error: self.faults.append(str(error.error)))
         context.on("console", self._heard)
         context.on("request", lambda asked: url in asked.url or self.faults.append(asked.url))
+        if hurried:
+            await context.add_init_script(HURRY)
         return await context.new_page()
 
     async def page_for(self, who, path=None, **options):

@@ -314,4 +314,5 @@ def test_figures_are_in_indian_grouping_and_times_in_ist():
         "10,00,000",
         "05 Jan 2027, 01:30:00",
     )
+    assert words.change_summary("order_value from Rs 5 to Rs 6") == "Order value from ₹5 to ₹6"
     assert words.link("orders", "../a?b", q="x&y", none=None) == "/console/orders/..%2Fa%3Fb?q=x%26y"

@@ -32,10 +32,11 @@ async def link_in_queue(visitor, pattern):
 
 
 async def test_an_owner_sees_an_order_arrive_on_a_phone_and_approves_it_once(browser, account):
-    page = await browser.page_for(owner_of(account), "/console/queues", viewport=PHONE)
-    await expect(page.locator("#held")).to_contain_text("No order is waiting")
+    page = await browser.page_for(owner_of(account), viewport=PHONE)
+    await expect(page.locator("#account")).not_to_contain_text("is waiting")
     await hold(account)
-    await expect(page.locator("#held")).to_contain_text(re.compile(r"\d min \d+ s left"))
+    await page.get_by_role("link", name="Approve or refuse it").click()
+    await expect(page.locator("#held")).to_contain_text(re.compile(r"\d min( \d+ s)? left"))
     await assert_usable(page)
 
     await page.locator("#held a").click()
@@ -86,6 +87,7 @@ async def test_an_unknown_order_and_a_mismatch_are_resolved(browser, calls, acco
     for path in paths:
         await page.goto(path)
         await assert_usable(page)
+        await expect(page.locator("#kill")).to_have_attribute("href", re.compile(f"target={account.id}$"))
         await page.get_by_label("Reason").fill("Checked at the broker")
         await page.locator("#decision button").click()
         await expect(page.get_by_role("status")).to_be_visible()

@@ -64,7 +64,7 @@ def frozen(pid):
 
 
 async def test_an_order_is_seen_to_arrive(browser, account):
-    page = await browser.page_for("viewer")
+    page = await browser.page_for("viewer", hurried=False)
     await expect(page.locator("#readiness")).to_contain_text("Ready for orders")
     await expect(page.locator("#latest")).to_contain_text("No order has come today.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import Form, Query, Request, Response
 from pydantic import Field
 
-from gateway.api import cancels, clients, kills
+from gateway.api import approvals, cancels, clients, kills
 from gateway.api.access import ClosedQuery, OwnerOrRisk, Parts, Person, Risk, StatedReason, client_in_view
 from gateway.api.orders import find_order
 from gateway.api.views import OrderView, PositionsView
@@ -19,6 +19,7 @@ from gateway.errors import Unavailable
 from gateway.headroom.peaks import MINUTES
 from gateway.headroom.standing import Standing, session_state, standing_of
 from gateway.headroom.usage import usage_of
+from gateway.journal.records import Origin
 from gateway.refusals import NOT_FOUND, Refused
 from gateway.rules.limit_words import TERMS
 from gateway.wiring import Gateway
@@ -74,6 +75,7 @@ async def show_client(
         peaks=standing and await gateway.console.rate_peaks.of(standing.book),
         minutes=range(this_minute - MINUTES + 1, this_minute + 1),
         terms=TERMS,
+        is_awaited=await _is_awaited(gateway, origin),
         **_figures(gateway, standing, pages),
     )
 
@@ -137,6 +139,13 @@ async def square_off(
 
 def _is_refresh(request: Request) -> bool:
     return "x-console" in request.headers
+
+
+async def _is_awaited(gateway: Gateway, origin: Origin) -> bool:
+    """This is where an owner lands, and a held order expires in minutes."""
+    if origin.caller.role != "trader":
+        return False
+    return bool((await approvals.list_approvals(gateway, origin, approvals.ApprovalsQuery(limit=1))).items)
 
 
 async def _standing(request: Request, gateway: Gateway, client_id: str) -> Standing | None:
