@@ -18,7 +18,7 @@ from gateway.journal.watch import WRITER_STARTED
 from gateway.why.chain import Record, read_record
 
 PAGE_CHANGES = 20
-STARTS_MAX = 100
+STARTS_MAX = 40
 
 _POLICY_CHANGED = "policy_changed"
 _TRACE = "refs[1]"
