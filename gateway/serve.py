@@ -15,7 +15,6 @@ from contextlib import contextmanager, suppress
 import structlog
 import uvicorn
 from cryptography.hazmat.primitives.hashes import SHA256
-from pydantic import SecretStr
 
 from brokers.kite.reader import QUOTE_GAP_SECONDS
 from gateway.api.connection import ClosedWhenIdle
@@ -33,7 +32,7 @@ from gateway.services import stores
 from gateway.services.folder import DataFolder
 from gateway.services.programs import ensure_programs
 from gateway.services.supervisor import Supervisor
-from gateway.settings import Settings
+from gateway.settings import Settings, revealed
 from gateway.staff.files import GATEWAY_FILE
 from gateway.staff.tls import NOTICE, Tls, check_exposure, open_tls
 from gateway.wiring import Gateway, Surroundings, open_gateway
@@ -83,7 +82,7 @@ async def _run(
     story: bool,
     practice: bool,
 ) -> None:
-    stores.check_journal_address(_given(settings.clickhouse_url), settings.data_dir)
+    stores.check_journal_address(revealed(settings.clickhouse_url), settings.data_dir)
     _allow_many_connections()
     with DataFolder(settings.data_dir) as folder, _listen(settings, demo=demo) as listener:
         keep_kinds_apart(folder, practice=practice)
@@ -133,10 +132,10 @@ async def _start_services(
         starts.append(stage.start_broker(supervisor))
     await asyncio.gather(*starts)
     return Surroundings(
-        postgres_url=_given(settings.postgres_url) or stores.postgres_url(folder),
-        redis_url=_given(settings.redis_url) or stores.redis_url(folder),
-        clickhouse_url=_given(settings.clickhouse_url) or stores.journal_url(folder),
-        opa_url=stores.opa_url(folder) if runs_opa else _given(settings.opa_url),
+        postgres_url=revealed(settings.postgres_url) or stores.postgres_url(folder),
+        redis_url=revealed(settings.redis_url) or stores.redis_url(folder),
+        clickhouse_url=revealed(settings.clickhouse_url) or stores.journal_url(folder),
+        opa_url=stores.opa_url(folder) if runs_opa else revealed(settings.opa_url),
         kite_url=stage.broker_url if stage else settings.kite_url,
         kite_stream_url=f"{stage.broker_url}/ws" if stage else settings.kite_stream_url,
         quote_gap_ms=stage.quote_gap_ms if stage else round(QUOTE_GAP_SECONDS * 1000),
@@ -224,10 +223,6 @@ def _url_of(listener: socket.socket, scheme: str) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
-
-
-def _given(url: SecretStr | None) -> str | None:
-    return url.get_secret_value() if url else None
 
 
 def _allow_many_connections() -> None:

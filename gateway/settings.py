@@ -104,6 +104,10 @@ def read_settings(**from_command_line: object) -> Settings:
         raise CannotStart(f"A setting is not valid JSON: {error}.") from None
 
 
+def revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
 def _refuse_misspelt() -> None:
     """With a store's URL misspelt, a process would quietly run a store of its own.
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, NoReturn
 
 import structlog
 
-from brokers.zone import IST
 from gateway.backup import restorer
 from gateway.backup.envelope import Envelope
 from gateway.backup.manifest import BadBackup, Manifest
 from gateway.backup.restores import Restore
+from gateway.clock import in_ist
 from gateway.errors import CannotStart
 from gateway.services.folder import default_data_dir
 from gateway.settings import read_settings
@@ -75,7 +75,7 @@ def _about(manifest: Manifest) -> Report:
     named = ("backup_id", "install_id", "demo", "version", "database_revision", "journal_rows")
     figures = {name: getattr(manifest, name) for name in named}
     line = (
-        f"The backup is whole. It was taken at {manifest.taken_at.astimezone(IST):%Y-%m-%d %H:%M:%S} IST from "
+        f"The backup is whole. It was taken at {in_ist(manifest.taken_at)} IST from "
         f"install {manifest.install_id}, and holds {manifest.journal_rows:,} journal rows, "
         f"{database_rows:,} rows in {len(manifest.tables)} tables, and the keys."
     )

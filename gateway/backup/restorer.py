@@ -10,8 +10,6 @@ from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from audit.query import JournalReader
 from audit.store import WRITER_SETTINGS, Connection
 from gateway.backup import database_copy, reader
@@ -38,7 +36,7 @@ from gateway.services import stores
 from gateway.services.folder import LOCK_NAME, UNFINISHED_RESTORE_NAME, DataFolder
 from gateway.services.programs import ensure_programs
 from gateway.services.supervisor import Supervisor
-from gateway.settings import Settings
+from gateway.settings import Settings, revealed
 
 INSERT_BYTES = 16 << 20
 INSERT_SECONDS_MAX = 300
@@ -68,12 +66,12 @@ async def restore(
     envelope: Envelope, manifest: Manifest, settings: Settings, *, keep_broker_logins: bool
 ) -> Restore:
     """`manifest` comes from `check`, so nothing is written for a backup that is not whole."""
-    stores.check_journal_address(_given(settings.clickhouse_url), settings.data_dir)
+    stores.check_journal_address(revealed(settings.clickhouse_url), settings.data_dir)
     with _unfinished_folder(settings.data_dir) as folder:
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder.tmp)
         async with AsyncExitStack() as held:
-            postgres_url = _given(settings.postgres_url) or await _start_postgres(held, settings, folder)
-            journal_url = _given(settings.clickhouse_url) or stores.journal_url(folder)
+            postgres_url = revealed(settings.postgres_url) or await _start_postgres(held, settings, folder)
+            journal_url = revealed(settings.clickhouse_url) or stores.journal_url(folder)
             journal = Connection(journal_url, WRITER_SETTINGS, INSERT_SECONDS_MAX)
             held.push_async_callback(journal.close)
             work = _Restoring(manifest, settings, folder, postgres_url, journal, keep_broker_logins)
@@ -132,11 +130,11 @@ class _Restoring:
             raise CannotStart(
                 f"The journal already has records. {_NEVER_OVERWRITES}: give an empty database."
             )
-        if redis_url := _given(self._settings.redis_url):
+        if redis_url := revealed(self._settings.redis_url):
             disown_state_before(redis_url, self._manifest.install_id, Clock().now_ms())
 
     def _keep_secret(self, secret: str) -> None:
-        given = _given(self._settings.secret_key)
+        given = revealed(self._settings.secret_key)
         if given is None:
             self._folder.write_private(KEY_FILE, secret)
         elif given != secret:
@@ -208,7 +206,3 @@ async def _start_postgres(held: AsyncExitStack, settings: Settings, folder: Data
     supervisor = await held.enter_async_context(Supervisor(folder))
     await supervisor.start(stores.postgres(programs, folder))
     return stores.postgres_url(folder)
-
-
-def _given(secret: SecretStr | None) -> str | None:
-    return secret.get_secret_value() if secret else None

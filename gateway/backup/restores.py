@@ -7,9 +7,8 @@ import structlog
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from brokers.zone import IST
 from gateway.backup.tables import restores
-from gateway.clock import from_ms
+from gateway.clock import from_ms, in_ist
 from gateway.directory.database import Database
 from killswitch.board import Board
 
@@ -27,7 +26,7 @@ class Restore(BaseModel):
 
     @property
     def warning(self) -> str:
-        since, until = (f"{at.astimezone(IST):%Y-%m-%d %H:%M:%S}" for at in (self.lacks_from, self.lacks_to))
+        since, until = in_ist(self.lacks_from), in_ist(self.lacks_to)
         return (
             f"Restored from a backup, and lacks everything from {since} to {until} IST. "
             "Before lifting this freeze, make again each revocation, kill and tighter limit of that period, and "

@@ -11,8 +11,9 @@ import typer
 
 from gateway.cli.backup import text_of
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, fail, route
+from gateway.rules.typed import names_in
 
 TEST_SECONDS = 30
 

@@ -7,9 +7,10 @@ from urllib.parse import quote
 import typer
 
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
 from gateway.cli.sign_offs import exit_if_waiting
+from gateway.rules.typed import names_in
 
 Venue = Annotated[str, typer.Argument(metavar="EXCHANGE", help="NSE, BSE or MCX.")]
 

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlencode
 import typer
 
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
+from gateway.rules.typed import names_in
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID")]
 KeyId = Annotated[str, typer.Argument(metavar="KEY_ID")]

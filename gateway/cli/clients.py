@@ -9,8 +9,9 @@ import typer
 from gateway.cli import sign_offs
 from gateway.cli.client_import import import_clients
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
+from gateway.rules.typed import names_in
 
 Code = Annotated[str, typer.Argument(metavar="CLIENT", help="The client's code at the broker.")]
 Segments = Annotated[list[str], typer.Argument(help="equity, derivatives, currency or commodity.")]

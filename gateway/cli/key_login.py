@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 import typer
 
 from gateway.cli.display import say, say_json
-from gateway.cli.options import AsJson, DataDir
+from gateway.cli.options import AsJson, DataDir, Stdin
 from gateway.cli.remote import Remote, fail, route
-from gateway.cli.secret_io import Out, in_ist, keeping, private_remote, secret_in
-from gateway.cli.staff import Stdin
+from gateway.cli.secret_io import Out, keeping, private_remote, secret_in
+from gateway.clock import in_ist
 
 
 def log_in(

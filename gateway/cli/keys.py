@@ -12,7 +12,8 @@ from gateway.cli.display import say, say_json, say_table
 from gateway.cli.key_login import log_in
 from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, fail, route
-from gateway.cli.secret_io import Out, in_ist, keeping, private_remote
+from gateway.cli.secret_io import Out, keeping, private_remote
+from gateway.clock import in_ist
 
 KeyId = Annotated[str, typer.Argument(metavar="KEY_ID")]
 Label = Annotated[str | None, typer.Option(help="What the key is for.")]

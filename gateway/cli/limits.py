@@ -1,6 +1,5 @@
 """`pehra limits`."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -8,12 +7,11 @@ import typer
 
 from gateway.cli.clients import Group, Pan, pan_from
 from gateway.cli.display import say, say_json, say_table
-from gateway.cli.options import AsJson, DataDir, Reason, names_in
+from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
-from gateway.cli.sign_offs import exit_if_waiting, in_ist
-
-_WHOLE_NUMBER = re.compile(r"[1-9]\d{0,17}|[1-9]\d?(,\d\d){0,6},\d{3}|[1-9]\d{0,2}(,\d{3}){1,5}", re.ASCII)
-_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+from gateway.cli.sign_offs import exit_if_waiting
+from gateway.clock import in_ist
+from gateway.rules.typed import limit_from
 
 ForFirm = Annotated[bool, typer.Option("--firm", help="In the whole firm's layer.")]
 ForGroup = Annotated[str | None, typer.Option(help="In this group's layer.")]
@@ -149,7 +147,7 @@ def _say_limits(title: str, columns: Sequence[str], rows: Sequence[Mapping[str, 
         {
             **each,
             "value": value_in_words(each["value"]),
-            "until": in_ist(each["until"]) if "until" in each else "",
+            "until": f"{in_ist(each['until'])} IST" if "until" in each else "",
         }
         for each in rows
     )
@@ -164,9 +162,4 @@ def name_and_value(change: str) -> tuple[str, object]:
     name, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise typer.BadParameter(f"{change} should be NAME=VALUE")
-    name = _name(name)
-    if name == "restricted" and text:
-        return name, names_in(text)
-    if _WHOLE_NUMBER.fullmatch(text):
-        return name, int(text.replace(",", ""))
-    return name, _SWITCHES.get(text.lower(), text.lower() or None)
+    return _name(name), limit_from(_name(name), text)

@@ -1,18 +1,17 @@
 """`pehra policy replay` and `pehra policy shadow`."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import typer
 
-from brokers.zone import IST
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.limits import name_and_value
 from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.policy import BUILD_SECONDS_MAX
 from gateway.cli.remote import Remote, fail
+from gateway.clock import in_ist
 
 SHADOW = "/v1/policy/shadow"
 
@@ -138,7 +137,7 @@ def _say_shadow(results: dict[str, Any], *, as_json: bool) -> None:
         say_json(results)
         return
     say(
-        f"The shadow is {results['state']}. {results['started_by']} started it at {_ist(results['started_at'])} IST."
+        f"The shadow is {results['state']}. {results['started_by']} started it at {in_ist(results['started_at'])} IST."
     )
     if results["revision"]:
         say(f"Its pack is revision {results['revision']}.")
@@ -183,12 +182,8 @@ def _say_report(report: dict[str, Any], *, is_what_if: bool) -> None:
 def _example_row(example: dict[str, Any]) -> dict[str, Any]:
     lacking = example["missing_facts"] and f"needs {', '.join(example['missing_facts'])}"
     return example | {
-        "at_IST": example["at"] and _ist(example["at"]),
+        "at_IST": example["at"] and in_ist(example["at"]),
         "finding": example["finding"].replace("_", " "),
         "was": " ".join([example["was"], *example["was_codes"]]),
         "now": lacking or " ".join([example["now"], *example["now_codes"]]),
     }
-
-
-def _ist(at: str) -> str:
-    return f"{datetime.fromisoformat(at).astimezone(IST):%Y-%m-%d %H:%M:%S}"

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from gateway.cli.display import say, say_json
-from gateway.cli.options import AsJson, DataDir, Reason
+from gateway.cli.options import AsJson, DataDir, Reason, Stdin
 from gateway.cli.remote import DOWNLOAD_SECONDS, UNFINISHED, Remote, fail, route
-from gateway.cli.secret_io import in_ist, private_remote, secret_in
-from gateway.cli.staff import Stdin
+from gateway.cli.secret_io import private_remote, secret_in
+from gateway.clock import in_ist
 
 secrets = typer.Typer(
     help="Rotate what encrypts stored secrets.", no_args_is_help=True, rich_markup_mode=None

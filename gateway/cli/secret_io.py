@@ -3,14 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
 
-from brokers.zone import IST
 from gateway.cli.remote import Remote, fail
 
 SECRET_BYTES_MAX = 4_096
@@ -51,10 +49,6 @@ def keeping(out: Path | None) -> Iterator[Callable[[str], object]]:
             whole.replace(out)
     except OSError as error:
         fail(f"Cannot write {out}: {error.strerror}.")
-
-
-def in_ist(moment: str | None) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone(IST):%Y-%m-%d %H:%M}" if moment else ""
 
 
 def _holds_a_token(file: Path) -> bool:

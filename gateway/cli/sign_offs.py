@@ -11,6 +11,7 @@ import typer
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
+from gateway.clock import in_ist
 
 WAITING = 4
 APPROVE_SECONDS_MAX = 600.0
@@ -35,7 +36,7 @@ def exit_if_waiting(answer: Mapping[str, Any], *, as_json: bool = False) -> None
     else:
         say_effects("In force now:", answer["applied"])
         say_effects("NOT in force yet:", sign_off["effects"], sign_off["effects_count"])
-        say(f"This waits for a second person with the risk role, until {in_ist(sign_off['expires_at'])}:")
+        say(f"This waits for a second person with the risk role, until {in_ist(sign_off['expires_at'])} IST:")
         say(f'  pehra sign-offs approve {sign_off["id"]} --reason "..."')
     raise typer.Exit(WAITING)
 
@@ -54,15 +55,6 @@ def say_effects(title: str, effects: Sequence[Mapping[str, Any]], count: int = 0
         say(f"That is {len(effects)} of {count}.")
 
 
-def in_ist(moment: str) -> str:
-    from datetime import datetime
-
-    from gateway.clock import to_ms
-    from gateway.rules.wording import time_in_words
-
-    return time_in_words(to_ms(datetime.fromisoformat(moment)))
-
-
 @app.command("list")
 def list_sign_offs(
     state: Annotated[
@@ -78,7 +70,7 @@ def list_sign_offs(
     if as_json:
         say_json(answer)
         return
-    rows = (each | {"expires": in_ist(each["expires_at"])} for each in answer["items"])
+    rows = (each | {"expires": f"{in_ist(each['expires_at'])} IST"} for each in answer["items"])
     say_table("Sign-offs:", ("id", "state", "asked_by", "expires", "summary"), rows)
     if not answer["items"]:
         say("There are none.")
@@ -152,13 +144,13 @@ def _show(sign_off: Mapping[str, Any], *, as_json: bool) -> None:
         say_json(sign_off)
         return
     say(sign_off["summary"])
-    say(f"Asked by {sign_off['asked_by']} at {in_ist(sign_off['asked_at'])}: {sign_off['reason']}")
+    say(f"Asked by {sign_off['asked_by']} at {in_ist(sign_off['asked_at'])} IST: {sign_off['reason']}")
     say_effects("The change:", sign_off["effects"], sign_off["effects_count"])
     if sign_off["decided_by"]:
         decided = (
-            f"{sign_off['decided_by']} at {in_ist(sign_off['decided_at'])}: {sign_off['decided_reason']}"
+            f"{sign_off['decided_by']} at {in_ist(sign_off['decided_at'])} IST: {sign_off['decided_reason']}"
         )
         say(f"It is {sign_off['state']}. Decided by {decided}")
     else:
         verb = "waits until" if sign_off["state"] == "pending" else "expired at"
-        say(f"It {verb} {in_ist(sign_off['expires_at'])}.")
+        say(f"It {verb} {in_ist(sign_off['expires_at'])} IST.")

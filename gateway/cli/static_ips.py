@@ -8,7 +8,7 @@ import typer
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.options import AsJson, DataDir, Reason
 from gateway.cli.remote import Remote, route
-from gateway.cli.secret_io import in_ist
+from gateway.clock import in_ist
 
 addresses = typer.Typer(
     help="Keep clients' static IP addresses.", no_args_is_help=True, rich_markup_mode=None

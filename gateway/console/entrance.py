@@ -1,6 +1,7 @@
 """Loads the console at its first visit, so that a restart takes orders sooner."""
 
 import asyncio
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from gateway.api.exchange import Exchange
@@ -27,5 +28,9 @@ class Entrance:
 
     def _build(self) -> "Door":
         from gateway.console.door import Door
+        from gateway.console.pages import compile_templates
 
-        return Door(self._gateway)
+        door = Door(self._gateway)
+        # Each would otherwise be compiled on the event loop, while its first reader and every order waited.
+        Thread(target=compile_templates, daemon=True).start()
+        return door

@@ -36,6 +36,12 @@ templates.filters.update(words.FILTERS)
 templates.globals.update(asset=assets.url_of, new_form_id=lambda: secrets.token_hex(12), link=words.link)
 
 
+def compile_templates() -> None:
+    """Those of the first page come first."""
+    for name in sorted(templates.list_templates(), key=lambda name: "/" in name and "today/" not in name):
+        templates.get_template(name)
+
+
 def page(request: Request, template: str, /, **context: Any) -> Response:
     """A template that extends `layout.html`, or a part of a page for a form's `data-target`."""
     scope, gateway = request.scope, request.app.state.gateway

@@ -22,6 +22,10 @@ class Caller(Struct, frozen=True, omit_defaults=True):
     # A person's other roles. On a route, `role` is the one that admitted them.
     also: tuple[Role, ...] = ()
 
+    @property
+    def sees_firm(self) -> bool:
+        return self.client_id is None and self.role not in ("agent", "trader")
+
     def holds(self, role: Role) -> bool:
         return role == self.role or role in self.also
 

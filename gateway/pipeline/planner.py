@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from brokers.model import InstrumentKey, Ticket
+from brokers.model import InstrumentKey
 from brokers.money import RUPEE
-from gateway.book.book import are_twins
 from gateway.book.rows import Order, Request
 from gateway.book.worth import Marks
 from gateway.clock import Clock
@@ -28,6 +27,7 @@ from gateway.pipeline.market_facts import (
     trade_date,
 )
 from gateway.pipeline.proposal import Grant, Plan, Proposal
+from gateway.pipeline.request_facts import order_facts, recent_twin, target_facts
 from gateway.reference.catalogue import SEGMENTS
 from gateway.risk.margin_question import BrokerMargin
 from gateway.risk.portfolio import PortfolioRisk
@@ -95,7 +95,7 @@ class Planner:
                 "segments": client.segments,
                 "broker_session": login is not None,
             },
-            "target": _target_facts(target) if target else None,
+            "target": target_facts(target) if target else None,
             **_UNKNOWN,
             "rate": {
                 "count": count_taken(reading.slots, order.ticket.exchange, flow, for_cancel=is_cancel)
@@ -140,7 +140,7 @@ class Planner:
         is_guarded = proposal.over_mcp or (terms and terms.mandate and terms.mandate.refuse_duplicates)
         # An approved order was checked for twins when it was held.
         if is_guarded and proposal.sir.op == "PLACE_ORDER" and not proposal.grant:
-            facts["book"]["recent_twin"] = _recent_twin(order, book, reading)
+            facts["book"]["recent_twin"] = recent_twin(order, book, reading)
 
     def _book_health(self, book: LiveBook, order: Order | None, now_ms: int) -> Facts:
         is_todays = book.account.day == self.directory.instruments.today
@@ -170,7 +170,7 @@ class Planner:
         instrument, tick = self.marks.instrument(key), self.quotes.ticks.get(key)
         if request.ticket and instrument and has_left_queue(directory, instrument, ticket, now_ms):
             ticket = replace(ticket, variety="regular")
-        facts["order"] = _asked(proposal, ticket, request.worst_price or order.worst_price)
+        facts["order"] = order_facts(proposal, ticket, request.worst_price or order.worst_price)
         if tick:
             facts["quote"] = {
                 "last": tick.last,
@@ -265,57 +265,3 @@ def scopes_for(proposal: Proposal, order: Order, algo_id: str) -> list[Scope]:
     key_id, ticket = proposal.origin.caller.key_id, order.ticket
     scopes = scopes_of(order.client_id, key_id, algo_id, ticket.exchange, ticket.symbol)
     return scopes if order.key_id in (key_id, "") else [*scopes, ("api_key", order.key_id)]
-
-
-def _recent_twin(order: Order, book: LiveBook, reading: Reading) -> str | None:
-    placed = book.recent_twin(
-        order.ticket, order.created_at_ms, at_market=order.at_market, for_exit=order.is_exit
-    )
-    # An exit waits for no one's approval, and so not for that of its twin.
-    if placed or order.is_exit:
-        return placed
-    held = (
-        hold.order_id
-        for hold in reversed(reading.recent_holds)
-        if hold.op == "PLACE_ORDER"
-        and are_twins(hold.ticket, order.ticket, hold.at_market and order.at_market)
-    )
-    return next(held, None)
-
-
-def _asked(proposal: Proposal, ticket: Ticket, worst_price: int) -> Facts:
-    args = proposal.sir.args if isinstance(proposal.sir.args, PlaceArgs) else None
-    return {
-        "exchange": ticket.exchange,
-        "symbol": ticket.symbol,
-        "side": ticket.side,
-        "product": ticket.product,
-        "order_type": ticket.order_type,
-        "asked_type": args.order_type if args else ticket.order_type,
-        "protection_bps": args.market_protection if args else None,
-        "validity": ticket.validity,
-        "after_market": ticket.variety == "amo",
-        "quantity": ticket.quantity,
-        "price": ticket.price,
-        "trigger_price": ticket.trigger_price,
-        "value": ticket.quantity * worst_price or None,
-        "stop_loss": args.stop_loss if args else None,
-        "target": args.target if args else None,
-        "exit": False,
-        "square_off": proposal.square_off,
-        "intended_duplicate": getattr(proposal.sir, "intended_duplicate", False),
-    }
-
-
-def _target_facts(target: Order) -> Facts:
-    return {
-        "state": target.state,
-        "at_broker": bool(target.broker_order_id),
-        "quantity": target.ticket.quantity,
-        "filled": target.filled,
-        "modifies": target.modifies,
-        "changes_in_flight": sum(request.stage == "open" for request in target.requests),
-        "changes_unconfirmed": sum(request.ticket is not None for request in target.requests),
-        "value": target.ticket.quantity * target.worst_price,
-        "algo_id": target.algo_id,
-    }

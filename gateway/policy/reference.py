@@ -11,7 +11,7 @@ from gateway.policy.reasons import FIRM_CONTROLS_FAILED
 from gateway.refusals import REFUSALS
 from gateway.services.programs import default_cache_dir, ensure_programs
 
-_CONFIDENCE: dict[Confidence, tuple[str, str]] = {
+CONFIDENCE: dict[Confidence, tuple[str, str]] = {
     "primary": ("Primary source", "The issuer's own page or data file."),
     "corroborated": ("Corroborated", "Two or more independent second-hand accounts agree."),
     "secondary": ("One account", "One second-hand account, or only brokers' help pages and the press."),
@@ -62,7 +62,7 @@ def render(pack: Pack) -> str:
     controls = _table(
         ("Code", "HTTP", "Rule", "Citation", "Confidence", "Setting", "Remedy"), map(_row, pack.controls)
     )
-    confidence = _table(("Confidence", "What the citation rests on"), _CONFIDENCE.values())
+    confidence = _table(("Confidence", "What the citation rests on"), CONFIDENCE.values())
     checks = _table(("Check", "Name", "Controls"), (_check_row(number, pack) for number in NSE_CHECKS))
     firm = FIRM_CONTROLS_FAILED
     others = [
@@ -90,7 +90,7 @@ def _row(control: Control) -> tuple[str, ...]:
         str(control.http_status),
         f"**{control.title}** (`{control.name}`). {control.description}",
         control.citation,
-        _CONFIDENCE[control.confidence][0],
+        CONFIDENCE[control.confidence][0],
         control.setting,
         control.remedy,
     )

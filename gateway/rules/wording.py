@@ -3,8 +3,7 @@
 from functools import lru_cache
 
 from brokers.money import to_money
-from brokers.zone import IST
-from gateway.clock import from_ms
+from gateway.clock import from_ms, in_ist
 from gateway.money import format_rupees
 
 
@@ -18,7 +17,7 @@ def value_in_words(value: object) -> str:
 
 
 def time_in_words(at_ms: int) -> str:
-    return f"{from_ms(at_ms).astimezone(IST):%Y-%m-%d %H:%M:%S} IST"
+    return f"{in_ist(from_ms(at_ms))} IST"
 
 
 @lru_cache(4096)

@@ -42,10 +42,7 @@ class Explainer:
         found = await self.find(origin, wanted, client_id, day)
         if isinstance(found, Search):
             return _several(found)
-        caller = origin.caller
-        return await self.tell(
-            found, sees_firm=caller.client_id is None and caller.role not in ("agent", "trader")
-        )
+        return await self.tell(found, sees_firm=origin.caller.sees_firm)
 
     async def find(
         self, origin: Origin, wanted: str, client_id: str | None, day: date | None

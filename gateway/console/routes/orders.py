@@ -87,8 +87,7 @@ async def take_case_file(gateway: Parts, origin: Auditor, asked: Annotated[CaseF
 
 
 async def _told(gateway: Gateway, origin: Origin, chain: Chain, query: OrderQuery) -> Context:
-    sees_firm = origin.caller.client_id is None and origin.caller.role != "trader"
-    answer = await gateway.replay.explainer.tell(chain, sees_firm=sees_firm)
+    answer = await gateway.replay.explainer.tell(chain, sees_firm=origin.caller.sees_firm)
     # Not even a count may tell of a record that this caller is not shown.
     shown = {(step["writer"], step["seq"]) for step in answer["steps"]}
     records = [each for each in chain.records if (each.writer, each.seq) in shown]

@@ -12,7 +12,7 @@ from gateway.console.forms import pages_under
 from gateway.console.pages import page
 from gateway.console.routes import trials
 from gateway.evidence.history import History
-from gateway.policy.reference import _CONFIDENCE
+from gateway.policy.reference import CONFIDENCE
 from gateway.refusals import NOT_FOUND, Refused
 from gateway.replay.shelf import NoPack
 
@@ -44,7 +44,7 @@ async def controls(
         pack = await gateway.replay.explainer.shelf.known(asked.revision or in_force)
     except NoPack as why:
         raise Refused(NOT_FOUND.because(str(why), "revision")) from None
-    return page(request, "policy/controls.html", pack=pack, in_force=in_force, confidences=_CONFIDENCE)
+    return page(request, "policy/controls.html", pack=pack, in_force=in_force, confidences=CONFIDENCE)
 
 
 @pages.get("/revisions")

@@ -8,7 +8,6 @@ from pydantic import Field
 from audit.query import Filter
 from gateway.api.access import Auditor, ClosedQuery, Parts, Staff, StatedReason, client_in_view
 from gateway.api.replay import ReplayAsked
-from gateway.cli.limits import name_and_value
 from gateway.console.forms import ConsoleForm, pages_under
 from gateway.console.pages import done, page
 from gateway.console.patience import page_patiently
@@ -18,6 +17,7 @@ from gateway.refusals import CONFLICT, MALFORMED, NOT_FOUND, Refused
 from gateway.replay.candidate import Candidate
 from gateway.replay.revisions import stored_revisions
 from gateway.rules.limits import Layer, Limits
+from gateway.rules.typed import limit_from
 from gateway.wiring import Gateway
 
 EXAMPLES_MAX = 25
@@ -50,7 +50,7 @@ class CandidateForm(ConsoleForm, PackChosen):
         ]
         if any(name not in Limits.model_fields for name, _ in rows):
             raise Refused(MALFORMED.because("Choose the limit that each value is for.", "limit"))
-        limits = dict(name_and_value(f"{name}={text}") for name, text in rows)
+        limits = {name: limit_from(name, text) for name, text in rows}
         if len(limits) != len(rows):
             raise Refused(MALFORMED.because("A limit is chosen twice.", "limit"))
         return limits
