@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint requirements
+.PHONY: install demo test test-all lint requirements
 
 install: .venv/.installed
 
@@ -30,9 +30,10 @@ lint: install
 		&& REGAL_DISABLE_VERSION_CHECK=1 "$$tools/regal" lint rego \
 		&& "$$tools/opa" test rego
 
-test: lint
+test: SELECTED := not slow
+test test-all: lint
 	$(BIN)/python -m compileall -q audit brokers gateway killswitch ratelimit
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -m "$(SELECTED)"
 
 # Re-pins every package from the ranges in pyproject.toml. Needs uv.
 requirements:

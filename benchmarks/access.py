@@ -30,8 +30,9 @@ from killswitch.board import Board
 
 CLIENTS = 10_000
 TRADING = 100
-# 10,000 in three minutes.
+# The pace of 10,000 in three minutes.
 LOGINS_PER_SECOND = 56
+LOGIN_SECONDS = 45
 LOGINS_AT_ONCE = 64
 
 # Every client starts with a login, so that each table is as large as it gets. The day's token is the key's ID.
@@ -45,7 +46,7 @@ INSERT INTO static_ips SELECT id, ARRAY['127.0.0.1'], 'benchmark', 0 FROM client
 
 
 async def measure(bench: Bench, quick: bool) -> Figures:
-    seconds = 4 if quick else bench.clients // LOGINS_PER_SECOND
+    seconds = 4 if quick else LOGIN_SECONDS
     async with Cluster(bench.clients, {"broker_timeout_seconds": 5}) as cluster:
         settings = cluster.nodes[0].gateway.settings
         with closing(Database(str(settings["postgres_url"]))) as database:
@@ -55,7 +56,7 @@ async def measure(bench: Bench, quick: bool) -> Figures:
             bench.session, cluster.calls[1].facts["url"], agents_of(dict(cluster.calls[1].facts))[:TRADING]
         )
         await load.warm_up()
-        quiet = await _orders_during(asyncio.sleep(min(seconds, 30)), load, cluster)
+        quiet = await _orders_during(asyncio.sleep(min(seconds, 15)), load, cluster)
         logins: Counter[str] = Counter()
         busy = await _orders_during(
             _log_in(cluster.calls[0], seconds * LOGINS_PER_SECOND, logins), load, cluster

@@ -62,7 +62,7 @@ async def test_a_fill_is_booked_after_the_accounts_reconciler_is_killed(cluster,
 @pytest.mark.parametrize(
     ("step", "state", "status", "placed"),
     [
-        ("journal", "not_sent", "submitted", 1),
+        pytest.param("journal", "not_sent", "submitted", 1, marks=pytest.mark.slow),
         ("gate", "unknown", "unknown", 0),
         ("send", "working", "submitted", 1),
     ],

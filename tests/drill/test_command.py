@@ -17,6 +17,7 @@ from gateway.drill.scratch import scratch_environment
 from gateway.services.processes import descendants, is_alive
 
 PEHRA = [sys.executable, "-m", "gateway.cli"]
+SOME = {"kill-with-orders-at-the-gate", "redis-emptied", "broker-write-drop-reply"}
 
 
 @pytest.fixture
@@ -52,16 +53,18 @@ def left_in(folder):
 
 
 @pytest.mark.timeout(600)
-def test_the_short_drill_passes_whatever_the_users_settings_and_leaves_nothing(drill, tmp_path):
-    process = drill("--short")
+@pytest.mark.parametrize("names", [SOME, pytest.param(SHORT, marks=pytest.mark.slow)], ids=["some", "all"])
+def test_the_short_drill_passes_whatever_the_users_settings_and_leaves_nothing(drill, tmp_path, names):
+    process = drill("--short", *(f"--only={name}" for name in names if names != SHORT))
 
     table, progress = process.communicate()
 
     assert process.returncode == 0, table + progress
-    assert set(re.findall(r"^(\S+) .* held", table, re.MULTILINE)) == SHORT
+    assert set(re.findall(r"^(\S+) .* held", table, re.MULTILINE)) == names
     assert left_in(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_ctrl_c_with_a_store_frozen_leaves_no_process_or_folder(drill, tmp_path):
     process = drill("--only", "postgres-frozen")
     assert "postgres-frozen" in process.stderr.readline()

@@ -3,6 +3,8 @@
 import json
 from functools import partial
 
+import pytest
+
 from gateway.drill import command
 from gateway.drill.rig.cluster import Cluster
 from gateway.drill.rig.switches import GUARDS
@@ -29,6 +31,7 @@ async def without(guard, scene):
         node.switches.clear(guard)
 
 
+@pytest.mark.slow
 def test_the_drill_fails_and_names_the_breach_for_each_guard_that_is_dropped(monkeypatch, capsys):
     scenarios = [Scenario(guard, Cluster, partial(without, guard)) for guard in GUARDS]
     monkeypatch.setattr(command, "choose", lambda **_: scenarios)

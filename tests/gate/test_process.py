@@ -158,6 +158,7 @@ def test_a_folder_that_clickhouse_would_misread_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["postgres_url", "redis_url", "clickhouse_url", "opa_url"])
+@pytest.mark.slow
 def test_a_bad_address_is_named_and_its_password_is_not_shown(tmp_path, name):
     output = refusal(tmp_path / "d", "up", "--demo", **{name: "wrong://user:hunter2@127.0.0.1:x/"})
 
@@ -205,6 +206,7 @@ async def test_a_second_gateway_on_one_database_needs_the_same_redis(tmp_path):
                 assert first.process.poll() is None
 
 
+@pytest.mark.slow
 async def test_a_demo_has_a_default_folder_of_its_own_where_commands_find_it(tmp_path):
     environment = scratch_environment({"cache_dir": read_settings().cache_dir})
     environment |= {"HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
@@ -222,6 +224,7 @@ async def test_a_demo_has_a_default_folder_of_its_own_where_commands_find_it(tmp
             process.terminate()
 
 
+@pytest.mark.slow
 async def test_a_demo_whose_journal_was_emptied_still_gives_the_token_that_accepts_the_loss(tmp_path, http):
     async with ScratchGateway(tmp_path) as gateway:
         assert (await Calls(http, gateway.facts).order(place())).http == 201
@@ -242,6 +245,7 @@ async def test_a_demo_whose_journal_was_emptied_still_gives_the_token_that_accep
         await eventually((gateway.data_dir / "demo.json").exists, 60)
 
 
+@pytest.mark.slow
 async def test_sigterm_ends_a_start_up_at_any_stage(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as store:
         url = f"http://127.0.0.1:{store.getsockname()[1]}"

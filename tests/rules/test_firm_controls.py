@@ -22,7 +22,7 @@ RESTRICTED = ["RESTRICTED_SECURITY"]
 SAIL = {"symbol": "SAIL", "limit_price": "99"}
 
 
-@pytest.mark.parametrize("engine", ["wasm", "server"])
+@pytest.mark.parametrize("engine", ["wasm", pytest.param("server", marks=pytest.mark.slow)])
 async def test_a_firms_control_denies_new_risk_only_until_it_is_removed(http, tmp_path, engine):
     async with ScratchGateway(tmp_path, {"policy_engine": engine, "demo_clients": 4}) as gateway:
         gateway.unused_clients = itertools.count(3)
