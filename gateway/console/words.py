@@ -29,6 +29,9 @@ def rupees(amount: int | str | None) -> str:
     if amount is None:
         return ABSENT
     exact = amount if isinstance(amount, int) else int(Decimal(amount) * RUPEE)
+    # Only a currency's price needs more than paise.
+    if abs(exact) >= 1_000 * RUPEE:
+        exact = round(exact, -2)
     return format_rupees(exact).replace("Rs ", "\N{INDIAN RUPEE SIGN}").replace("-", "\N{MINUS SIGN}")
 
 

@@ -1,8 +1,8 @@
 """The pack on an OPA server, which the gateway keeps loaded.
 
 Packages are uploaded under a root named for the revision, so gateways on different revisions can share a
-server. An edit made on the server is undone by the next `maintain`, and decides orders until then: let no
-one but the gateway write to it. A firm's own controls are never uploaded: `firm_judge` runs them.
+server. An edit made on the server is undone by the next `maintain`. Until then its answers still name this
+revision, so each is checked against the compiled pack. A firm's own controls are never uploaded: `firm_judge` runs them.
 """
 
 import re
@@ -16,6 +16,7 @@ from gateway.policy.firm_judge import FirmJudge
 from gateway.policy.opa_api import OpaApi
 from gateway.policy.pack import STAMP_FILE, Pack, with_stamp
 from gateway.policy.verdict import Evaluation, Verdict, read_verdict
+from gateway.policy.wasm_judge import WasmJudge
 
 _ROOT_PACKAGE = re.compile(r"(^package\s+|\bdata\.)pehra\b", re.MULTILINE)
 _decode_evaluation = msgspec.json.Decoder(Evaluation).decode
@@ -26,6 +27,7 @@ class ServerEngine:
         self.problem: str | None = "the server has not been checked yet"
         self._firm = FirmJudge(pack)
         self._pack = pack = pack.shipped
+        self._witness = WasmJudge(pack)
         self._api = OpaApi(url)
         self._root = f"pehra_{pack.revision[:16]}"
         self._entrypoint = ENTRYPOINT.replace("pehra", self._root, 1)
@@ -39,6 +41,8 @@ class ServerEngine:
             raise Unavailable("policy", self.problem)
         try:
             verdict = await self._ask(facts)
+            if verdict != self._witness.decide(facts):
+                raise Unavailable("policy", "the server's answer is not what this revision of the pack gives")
         except Unavailable as failure:
             self.problem = failure.detail
             raise
@@ -57,6 +61,7 @@ class ServerEngine:
 
     async def close(self) -> None:
         await self._api.close_connection()
+        self._witness.release()
 
     async def _ask(self, facts: bytes) -> Verdict:
         body = await self._api.evaluate(self._entrypoint, facts)

@@ -9,6 +9,7 @@ from aiohttp.test_utils import TestServer as LocalServer
 
 from gateway.errors import Unavailable
 from gateway.policy.server import ServerEngine
+from gateway.policy.wasm_judge import WasmJudge
 from tests.policy.facts import ABSENT, PLACE, changed, encoded
 
 SPOILED_ALLOWS = {
@@ -42,7 +43,8 @@ class FakeOpa:
     """Denies an empty input and allows any other, unless `reply` is set."""
 
     def __init__(self, pack):
-        decision = {"allow": True, "passed": len(pack.names), "skipped": [], "failed": {}}
+        skipped = WasmJudge(pack).decide(encoded(PLACE)).skipped
+        decision = {"allow": True, "passed": len(pack.names) - len(skipped), "skipped": skipped, "failed": {}}
         self.allow = {"result": {"revision": pack.revision, "decision": decision}}
         self.reply = None
         self.app = web.Application()

@@ -128,6 +128,17 @@ async def test_a_tampered_control_is_put_right_by_the_next_check(server, id_suff
     await assert_serves(server.engine)
 
 
+@pytest.mark.parametrize(
+    ("rules", "facts"), [(None, ALLOWED), ('outcome := "pass"', DENIED)], ids=["gone", "edited"]
+)
+async def test_a_changed_control_changes_no_verdict_even_before_the_next_check(server, rules, facts):
+    control = await server.module("kill_switch.rego")
+    assert await server.api.set_module(control.id, rules and rewritten(control, rules))
+
+    with pytest.raises(Unavailable, match="not what this revision"):
+        await server.engine.decide(facts)
+
+
 async def test_the_private_server_listens_only_on_a_socket_closed_to_other_users(server):
     socket_path = Path(server.url.removeprefix("unix://"))
 
