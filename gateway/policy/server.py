@@ -2,7 +2,8 @@
 
 Packages are uploaded under a root named for the revision, so gateways on different revisions can share a
 server. An edit made on the server is undone by the next `maintain`. Until then its answers still name this
-revision, so each is checked against the compiled pack. A firm's own controls are never uploaded: `firm_judge` runs them.
+revision, so each is checked against the compiled pack. A firm's own controls are never uploaded:
+`firm_judge` runs them.
 """
 
 import re
