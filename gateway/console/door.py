@@ -51,18 +51,14 @@ class Door:
     def __init__(self, gateway: Gateway) -> None:
         self._callers = gateway.staff.callers
         self._app = build_console(gateway)
-        self.declarations = Declarations(self._app)
-
-    @staticmethod
-    def serves(path: str) -> bool:
-        return path == cookies.ROOT or path.startswith(f"{cookies.ROOT}/")
+        self._declarations = Declarations(self._app)
 
     async def serve(self, exchange: Exchange) -> None:
         scope = {**exchange.scope, "app": self._app, "trace_id": exchange.trace_id, "origin": None}
         request = Request(scope | {"client": (exchange.address, 0)})
         visit = _Visit(exchange, request)
         try:
-            await self._serve(visit, self.declarations.find(request.method, exchange.scope["path"]))
+            await self._serve(visit, self._declarations.find(request.method, exchange.scope["path"]))
         except CallerLeft:
             pass
         except Refused as refusal:

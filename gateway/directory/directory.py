@@ -169,6 +169,12 @@ class Directory:
                     self._board.lift(kill.id) if kill.id in self.lifted_kills else self._board.engage(kill)
             self._read_at, self._failure = started, f"no answer within {AGE_SECONDS_MAX:g} seconds"
 
+    async def poll(self) -> None:
+        await self.refresh()
+        # A copy is as old as its read's start, so one that was held up would lapse before the next poll.
+        if time.monotonic() - self._read_at > AGE_SECONDS_MAX / 2:
+            await self.refresh()
+
     async def refresh_promptly(self) -> None:
         """For a caller who is waiting."""
         try:

@@ -169,7 +169,7 @@ def wire_core(
     sweeping = sweeper.Sweeper(board, accounts, directory, path, background, reporter.obstacle)
     runaway = RunawayThreshold(settings.runaway_strikes, settings.runaway_seconds)
     tripping = trips.Trips(switchboard, accounts, directory, marks, strikes, runaway, clock)
-    background.every(POLL_SECONDS, directory.refresh)
+    background.every(POLL_SECONDS, directory.poll)
     background.every(0.2, GenerationKeeper(redis, clock, rebuilder.rebuild).check, redis.doubted)
     background.every(0.5, stores.watch.check)
     background.every(0.5, engine.maintain)

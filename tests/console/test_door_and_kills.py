@@ -254,31 +254,6 @@ async def test_a_page_says_when_it_is_no_longer_live_and_how_to_sign_in_again(br
     assert await engaged(calls) == []
 
 
-async def test_the_console_kills_while_the_database_is_down(calls, served, account):
-    postgres = psutil.Process(served.facts["pids"]["postgres"])
-    frozen = [postgres, *postgres.children()]
-    risk = Visitor(calls, "risk")
-    try:
-        for process in frozen:
-            process.send_signal(signal.SIGSTOP)
-        while (await calls.call(None, "GET", "/readyz")).http == 200:
-            await asyncio.sleep(0.1)
-        assert (await risk.get("/console/kills/new")).http == 200
-        assert 'id="kill"' in (await risk.get("/console/clients")).text
-        assert (
-            await Visitor(calls, None, "pehra_session_ended").get("/console/static/console.css")
-        ).http == 200
-        seen = await risk.post("/console/kills", scope="client", target=account.id, reason="No database")
-        assert account.id in (await risk.get(seen.headers["Location"])).text
-    finally:
-        for process in frozen:
-            process.send_signal(signal.SIGCONT)
-    while (await calls.call(None, "GET", "/readyz")).http != 200:
-        await asyncio.sleep(0.1)
-
-    assert (await account.send(place())).codes == ["KILL_SWITCH"]
-
-
 PROVIDER_RETURNS_TO = "https://pehra.example/console/sign-in/provider/answer"
 SETTINGS = {"oidc_redirect_urls": f'["{PROVIDER_RETURNS_TO}"]'}
 
@@ -316,3 +291,29 @@ def test_figures_are_in_indian_grouping_and_times_in_ist():
     )
     assert words.change_summary("order_value from Rs 5 to Rs 6") == "Order value from ₹5 to ₹6"
     assert words.link("orders", "../a?b", q="x&y", none=None) == "/console/orders/..%2Fa%3Fb?q=x%26y"
+
+
+# Last, since the database can be slow for a moment after it is thawed.
+async def test_the_console_kills_while_the_database_is_down(calls, served, account):
+    postgres = psutil.Process(served.facts["pids"]["postgres"])
+    frozen = [postgres, *postgres.children()]
+    risk = Visitor(calls, "risk")
+    try:
+        for process in frozen:
+            process.send_signal(signal.SIGSTOP)
+        while (await calls.call(None, "GET", "/readyz")).http == 200:
+            await asyncio.sleep(0.1)
+        assert (await risk.get("/console/kills/new")).http == 200
+        assert 'id="kill"' in (await risk.get("/console/clients")).text
+        assert (
+            await Visitor(calls, None, "pehra_session_ended").get("/console/static/console.css")
+        ).http == 200
+        seen = await risk.post("/console/kills", scope="client", target=account.id, reason="No database")
+        assert account.id in (await risk.get(seen.headers["Location"])).text
+    finally:
+        for process in frozen:
+            process.send_signal(signal.SIGCONT)
+    while (await calls.call(None, "GET", "/readyz")).http != 200:
+        await asyncio.sleep(0.1)
+
+    assert (await account.send(place())).codes == ["KILL_SWITCH"]
