@@ -49,6 +49,7 @@ class Decider:
         """Raises `Refused` or `Unavailable`."""
         book = self.books.of(proposal.client_id)
         async with book.turn:
+            proposal.laps.end("turn")
             for _ in range(RACES_MAX):
                 send_by = time.monotonic() + ALLOW_LIFE_MS / 1000
                 reading = await self.read(proposal, book)
@@ -59,7 +60,9 @@ class Decider:
                 _require_timely(proposal, reading)
                 plan = self.planner.plan(proposal, book, reading, margin)
                 self.require_parts(proposal, plan)
+                proposal.laps.end("facts")
                 verdict = await self.engine.decide(plan.facts)
+                proposal.laps.end("policy")
                 if not verdict.allow:
                     # With a fill unread it may yet prove an exit, which waits for no one.
                     if not verdict.hold or (plan.awaits_fill and not is_second_look):

@@ -1,6 +1,7 @@
 """The one way to a broker. Nothing else is given a writer."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from brokers.roster import Brokers
 from brokers.writer import BrokerWriter
@@ -40,6 +41,8 @@ class OrderPath:
     brokers: Brokers
     strikes: Strikes
     holder: Holder
+    # Each is told of every answer, and must neither wait nor raise.
+    onlookers: list[Callable[[Proposal, Answer], None]] = field(default_factory=list)
 
     async def submit(self, proposal: Proposal) -> Answer:
         try:
@@ -56,6 +59,8 @@ class OrderPath:
         # An approval's or a strategy's attempts are the gateway's doing, and no sign that the agent has run away.
         if not (proposal.grant or proposal.until_ms):
             self.strikes.judge(proposal.origin.caller, answer)
+        for onlooker in self.onlookers:
+            onlooker(proposal, answer)
         return answer
 
     async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
@@ -74,9 +79,13 @@ class OrderPath:
             withdrawn = await self.holder.withdraw(proposal, decision) if proposal.is_cancel else None
             return withdrawn or await self.recorder.deny(proposal, decision.verdict.reasons, decision)
 
+        laps = proposal.laps
+        laps.end("reserve")
         try:
             await self.recorder.allow(proposal, decision)
+            laps.end("journal")
             await self.gate.admit(proposal, decision)
+            laps.end("gate")
         except (Unavailable, Refused) as failure:
             why = failure.reasons[0] if isinstance(failure, Refused) else unavailable(failure)
             answer = await self._not_sent(proposal, decision, OutcomeData(NOT_SENT), why)
@@ -86,6 +95,7 @@ class OrderPath:
 
         outcome, wire = await self.writer.send(decision.login, for_the_broker(decision.instruction))
         self.gate.leave(decision)
+        laps.end("broker")
         # A request that could not even be worded says nothing about the broker.
         if wire:
             is_answered = outcome.result in ("accepted", "rejected")
@@ -96,6 +106,7 @@ class OrderPath:
             )
             return await self._not_sent(proposal, decision, OutcomeData(outcome, wire), why)
         order = await self.settler.settle(decision.order, decision.request, OutcomeData(outcome, wire))
+        laps.end("settle")
         return answer_now(claim_of(proposal, decision), outcome, order)
 
     async def _walk_again(self, proposal: Proposal, decisions_left: int) -> Answer:

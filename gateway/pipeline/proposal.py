@@ -1,6 +1,6 @@
 """A request on its way through the path, and what is worked out about it."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from brokers.model import Instruction, Login
 from brokers.money import Money
@@ -9,6 +9,7 @@ from gateway.directory.people import Caller
 from gateway.ids import digest_of, new_id
 from gateway.journal.records import Approval, Origin
 from gateway.live.claims import Hold
+from gateway.pipeline.laps import Laps
 from gateway.pipeline.whole import AsLeg
 from gateway.policy.verdict import Verdict
 from gateway.risk.margin_question import Question
@@ -47,6 +48,7 @@ class Proposal(Struct, frozen=True):
     closes_only: bool = False
     part: Part | None = None
     as_leg: AsLeg | None = None
+    laps: Laps = field(default_factory=Laps)
 
     @classmethod
     def of(
