@@ -1,10 +1,8 @@
 """Alerts from a running gateway, as a webhook receives them."""
 
 import json
-import os
 import signal
 
-import psutil
 import pytest
 
 from brokers.model import Login
@@ -13,6 +11,7 @@ from gateway.directory.vault import KEY_FILE, Vault
 from gateway.drill.calls import cancel, place
 from tests.account import eventually
 from tests.alerts.receivers import Hook, Mailbox
+from tests.freezing import frozen
 from tests.gate.inside import Inside
 from tests.rules.desk import Desk, settled
 
@@ -186,17 +185,10 @@ async def test_a_topic_that_keeps_arising_is_gathered_unless_it_is_urgent(hook, 
 
 
 async def test_a_kill_while_the_database_is_down_is_told_then_and_not_again(desk, hook, account, inside):
-    postgres = psutil.Process(desk.gateway.facts["pids"]["postgres"])
-    stopped = [postgres, *postgres.children()]
-    try:
-        for process in stopped:
-            os.kill(process.pid, signal.SIGSTOP)
+    with frozen(desk.gateway.facts["pids"]["postgres"]):
         await eventually(lambda: _is_unready(inside))
         kill_id = await kill(desk.calls, account.id)
         await eventually(lambda: hook.told("kill_engaged", kill_id))
-    finally:
-        for process in stopped:
-            os.kill(process.pid, signal.SIGCONT)
     await inside.until_ready()
 
     assert [each["attempts"] for each in await deliveries(desk, kill_id, "delivered")] == [1]

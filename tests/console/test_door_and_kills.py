@@ -1,10 +1,8 @@
 import asyncio
 import re
-import signal
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-import psutil
 import pytest
 from playwright.async_api import expect
 
@@ -17,6 +15,7 @@ from killswitch.switch import Kill
 from tests.account import eventually
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
+from tests.freezing import frozen
 from tests.staff.install import PASSWORD, People
 from tests.staff.provider import Provider
 from tests.staff.routes import routes_of
@@ -295,12 +294,8 @@ def test_figures_are_in_indian_grouping_and_times_in_ist():
 
 # Last, since the database can be slow for a moment after it is thawed.
 async def test_the_console_kills_while_the_database_is_down(calls, served, account):
-    postgres = psutil.Process(served.facts["pids"]["postgres"])
-    frozen = [postgres, *postgres.children()]
     risk = Visitor(calls, "risk")
-    try:
-        for process in frozen:
-            process.send_signal(signal.SIGSTOP)
+    with frozen(served.facts["pids"]["postgres"]):
         while (await calls.call(None, "GET", "/readyz")).http == 200:
             await asyncio.sleep(0.1)
         assert (await risk.get("/console/kills/new")).http == 200
@@ -310,9 +305,6 @@ async def test_the_console_kills_while_the_database_is_down(calls, served, accou
         ).http == 200
         seen = await risk.post("/console/kills", scope="client", target=account.id, reason="No database")
         assert account.id in (await risk.get(seen.headers["Location"])).text
-    finally:
-        for process in frozen:
-            process.send_signal(signal.SIGCONT)
     while (await calls.call(None, "GET", "/readyz")).http != 200:
         await asyncio.sleep(0.1)
 

@@ -3,11 +3,9 @@ import html
 import json
 import random
 import re
-import signal
-from contextlib import closing, contextmanager
+from contextlib import closing
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from playwright.async_api import expect
 from typer.testing import CliRunner
@@ -27,6 +25,7 @@ from tests.account import eventually
 from tests.audit.conftest import clickhouse, rig  # noqa: F401
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
+from tests.freezing import frozen
 from tests.staff.install import Install
 
 SETTINGS = {"demo_clients": 12, "unknown_alert_seconds": 0.2, "reconcile_seconds": 0.5}
@@ -49,18 +48,6 @@ async def shown(calls, card, *wanted):
         return all(each in found[card] for each in wanted) and found
 
     return await eventually(look)
-
-
-@contextmanager
-def frozen(pid):
-    family = [parent := psutil.Process(pid), *parent.children()]
-    try:
-        for process in family:
-            process.send_signal(signal.SIGSTOP)
-        yield
-    finally:
-        for process in family:
-            process.send_signal(signal.SIGCONT)
 
 
 async def test_an_order_is_seen_to_arrive(browser, account):
@@ -113,7 +100,7 @@ async def test_the_board_names_what_is_down_and_old_figures_are_marked(calls, se
     await shown(calls, "nearest", "As of", account.id)
     pids = served.facts["pids"]
 
-    with frozen(pids["postgres"]), frozen(pids["redis"]):
+    with frozen(pids["postgres"], pids["redis"]):
         down = "PostgreSQL Cannot be relied on", "Redis Cannot be relied on", "Cannot be checked"
         found = await shown(calls, "readiness", "New orders are stopped", "Bring it back", *down)
         preview = (await Visitor(calls, "risk").get("/console/kills/preview?scope=algo&target=A")).text

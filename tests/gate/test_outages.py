@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -11,28 +11,16 @@ import pytest
 
 from gateway.directory.directory import AGE_SECONDS_MAX
 from gateway.drill.calls import place
+from gateway.services.processes import send
+from tests import freezing
 from tests.account import eventually
 
 SETTINGS = {"policy_engine": "server"}
 PARTS = {"opa": "policy", "redis": "redis", "postgres": "postgres"}
 
 
-def signal_all(processes, number):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.send_signal(number)
-
-
-@contextmanager
 def frozen(served, service):
-    leader = psutil.Process(served.facts["pids"][service])
-    leader.suspend()
-    family = [leader, *leader.children(recursive=True)]
-    signal_all(family, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        signal_all(family, signal.SIGCONT)
+    return freezing.frozen(served.facts["pids"][service])
 
 
 @contextmanager
@@ -42,7 +30,7 @@ def stopped(served, service):
     sockets = Path((served.data_dir / "sockets.path").read_text())
     aside = sockets.with_name(f"{sockets.name}-aside")
     sockets.rename(aside)
-    signal_all([leader, *leader.children(recursive=True)], signal.SIGKILL)
+    send([leader, *leader.children(recursive=True)], signal.SIGKILL)
     try:
         yield
     finally:

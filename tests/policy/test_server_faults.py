@@ -15,6 +15,7 @@ import pytest
 
 from gateway.errors import Unavailable
 from gateway.policy.pack import build_pack
+from tests.freezing import frozen
 from tests.policy.facts import PLACE, changed, encoded
 from tests.policy.private_opa import private_opa
 
@@ -87,11 +88,8 @@ async def test_a_stopped_server_gives_no_verdict_until_it_is_back_and_loaded(ser
 
 
 async def test_a_frozen_server_is_given_up_on(server):
-    os.kill(server.pid, signal.SIGSTOP)
-    try:
+    with frozen(server.pid):
         await assert_unavailable(server.engine)
-    finally:
-        os.kill(server.pid, signal.SIGCONT)
 
     await server.engine.maintain()
     await assert_serves(server.engine)

@@ -4,7 +4,6 @@ import asyncio
 import json
 import signal
 import sys
-from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import psutil
@@ -16,6 +15,7 @@ from gateway.services.cluster import PORT, ROLE
 from gateway.services.folder import SOCKETS_RECORD_NAME
 from gateway.services.probes import accepts_connections
 from tests.account import eventually
+from tests.freezing import frozen
 
 _PRINT_RECORDS = """
 import asyncio, sys
@@ -67,20 +67,8 @@ class Rig:
         if name == "broker":
             await eventually(accepts_connections(urlsplit(self.calls.facts["broker_url"]).port))
 
-    @contextmanager
     def frozen(self, name):
-        service = self.process(name)
-        service.suspend()
-        workers = service.children()
-        try:
-            for each in workers:
-                with suppress(psutil.NoSuchProcess):
-                    each.suspend()
-            yield
-        finally:
-            for each in (*workers, service):
-                with suppress(psutil.NoSuchProcess):
-                    each.resume()
+        return frozen(self.process(name).pid)
 
     def redis(self):
         return redis.Redis(unix_socket_path=f"{self._sockets()}/redis.sock", decode_responses=True)

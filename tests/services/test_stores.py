@@ -16,8 +16,8 @@ from gateway.errors import CannotStart
 from gateway.services import launch, stores
 from gateway.services.folder import DataFolder
 from gateway.services.probes import answers
-from gateway.services.processes import send
 from gateway.services.programs import default_cache_dir, ensure_programs
+from tests.freezing import freeze
 from tests.services.stack import family_of, running, sql, survivors, until
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -46,8 +46,7 @@ async def test_stores_serve_from_a_deep_odd_path_without_tcp_and_leave_nothing(t
 
 async def test_frozen_stores_and_backends_are_stopped(data):
     async with running(data) as (_, supervisor):
-        family = family_of(supervisor.pids.values())
-        send(family, signal.SIGSTOP)
+        family = freeze(*supervisor.pids.values())
 
     assert survivors(family) == []
 
@@ -56,8 +55,7 @@ async def test_killed_stores_return_despite_frozen_orphaned_backends(data):
     async with running(data) as (folder, supervisor):
         sql(stores.postgres_url(folder), "create table kept as select 7 as value")
         before = supervisor.pids
-        family = family_of(before.values())
-        send(family, signal.SIGSTOP)
+        family = freeze(*before.values())
 
         for pid in before.values():
             os.kill(pid, signal.SIGKILL)
@@ -89,7 +87,7 @@ async def test_a_start_straight_after_a_kill_ends_the_leftovers_and_keeps_the_da
     parent, report = gateway
     sql(report["url"], "create table kept as select 7 as value")
     if frozen:
-        send(report["family"], signal.SIGSTOP)
+        freeze(*report["pids"].values())
 
     parent.kill()
     async with running(data) as (folder, _):

@@ -13,6 +13,7 @@ from gateway.services import child, logfile
 from gateway.services import supervisor as supervisor_module
 from gateway.services.folder import DataFolder
 from gateway.services.supervisor import Service, Supervisor, accepts_connections, free_port
+from tests.freezing import freeze
 from tests.services.stack import family_of, survivors, until
 
 
@@ -60,7 +61,7 @@ async def test_a_frozen_child_is_left_alone_until_the_exit(folder):
         await supervisor.start(listener())
         [process] = family_of(supervisor.pids.values())
 
-        process.suspend()
+        freeze(process.pid)
         await asyncio.sleep(0.4)
 
         assert supervisor.pids == {"listener": process.pid}

@@ -16,6 +16,7 @@ import pytest
 import brokers.sim
 from brokers.sim.log import LogUnusable
 from brokers.sim.server import serving
+from tests.freezing import frozen
 from tests.sim.client import FUTURE, RESTING_BUY, SimClient, write_config
 
 READS = ("/orders", "/trades", "/portfolio/positions", "/portfolio/holdings", "/sim/ledger", "/sim/orders")
@@ -96,10 +97,8 @@ async def test_a_write_counts_even_if_its_sender_has_gone(tmp_path):
     async with running(tmp_path) as (sim, process, port):
         body = urlencode(RESTING_BUY)
         head = f"Host: sim\r\nAuthorization: token DEMO1:{sim.token}\r\nContent-Length: {len(body)}"
-        process.send_signal(signal.SIGSTOP)
-        with socket.create_connection(("127.0.0.1", port)) as connection:
+        with frozen(process.pid), socket.create_connection(("127.0.0.1", port)) as connection:
             connection.sendall(f"POST /orders/regular HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
-        process.send_signal(signal.SIGCONT)
         await asyncio.sleep(0.3)
 
         assert len(await sim.truth("ledger")) == len(await sim.truth("orders")) == 1

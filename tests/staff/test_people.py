@@ -3,10 +3,8 @@
 import asyncio
 import base64
 import json
-import signal
 import threading
 import urllib.request
-from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
 import psutil
@@ -19,6 +17,7 @@ from gateway.services.supervisor import free_port
 from gateway.staff import throttle
 from gateway.staff.files import RECOVERY_FILE, SETUP_FILE
 from tests.account import eventually
+from tests.freezing import frozen
 from tests.staff.firm import WHY
 from tests.staff.install import PASSWORD, new_factors
 from tests.staff.provider import CLIENT_ID, CLIENT_SECRET, new_key, signed
@@ -264,17 +263,6 @@ async def test_no_secret_is_kept_in_clear_or_reaches_the_log_or_the_journal(firm
 KILL = {"scope": "algo", "target": "none", **WHY}
 
 
-@contextmanager
-def frozen(*processes):
-    for process in processes:
-        process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for process in processes:
-            process.send_signal(signal.SIGCONT)
-
-
 async def until_part(firm, part, *, is_ok):
     async def look():
         replies = [
@@ -384,7 +372,7 @@ async def test_a_forwarded_address_is_believed_only_from_a_named_proxy(firm):
 
 async def test_someone_can_sign_in_and_kill_while_the_journal_is_down(firm):
     name = await firm.add("risk")
-    with frozen(firm.journal):
+    with frozen(firm.journal.pid):
         await firm.sign_in(name, password="a failure, for the journal to stumble on")
         await until_part(firm, "journal", is_ok=False)
         reply = await firm.sign_in(name)
@@ -397,8 +385,8 @@ async def test_someone_can_sign_in_and_kill_while_the_journal_is_down(firm):
 
 async def test_a_session_still_engages_a_kill_while_postgres_is_down(firm):
     name = await firm.add("risk")
-    family = psutil.Process(firm.first.gateway.process.pid).children(recursive=True)
-    with frozen(*(each for each in family if each.name() == "postgres")):
+    family = psutil.Process(firm.first.gateway.process.pid).children()
+    with frozen(*(each.pid for each in family if each.name() == "postgres")):
         await until_part(firm, "postgres", is_ok=False)
         assert (await firm.call(name, "POST", "/v1/kill-switches", KILL)).http == 201
         assert (await firm.call(name, "GET", "/v1/limits")).http == 503

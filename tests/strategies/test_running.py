@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from tests.account import eventually
+from tests.freezing import freeze_one
 from tests.keys.holder import Holder
 from tests.strategies.bodies import price_is, strategy
 
@@ -160,7 +161,7 @@ async def test_the_end_of_a_keys_login_stops_its_entries_and_not_its_exits(desk)
 @pytest.mark.slow
 async def test_a_cross_that_no_process_saw_fires_after_the_restart(desk, served):
     name = await desk.create(strategy())
-    served.process.send_signal(signal.SIGSTOP)
+    freeze_one(served.process.pid)
     await desk.calls.sim("quotes", {"exchange": "NSE", "symbol": "INFY", "last_price": "1512.00"})
     await served.stop(signal.SIGKILL)
     await served.start()
