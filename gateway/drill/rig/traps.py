@@ -2,10 +2,12 @@
 
 import os
 import signal
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from typing import Any
 
 from brokers.writer import BrokerWriter
+from gateway.drill.rig.refit import refit
 from gateway.drill.rig.switches import Switches
 from gateway.live.books import Books
 from gateway.pipeline.answers import Answer
@@ -19,13 +21,13 @@ from gateway.strategies.courier import Courier
 from gateway.strategies.life import Strategy
 from gateway.strategies.swaps import Swaps
 
-_METHODS: dict[str, tuple[type, str]] = {
-    "facts": (Freshener, "freshen"),
-    "reserve": (Books, "reserve"),
-    "journal": (Recorder, "allow"),
-    "gate": (Gate, "admit"),
-    "send": (BrokerWriter, "send"),
-    "settle": (Settler, "settle"),
+TRAPPED: dict[str, Callable[..., Awaitable[object]]] = {
+    "facts": Freshener.freshen,
+    "reserve": Books.reserve,
+    "journal": Recorder.allow,
+    "gate": Gate.admit,
+    "send": BrokerWriter.send,
+    "settle": Settler.settle,
 }
 _is_placing = ContextVar("is_placing", default=False)
 _prefix = ContextVar("prefix", default="")
@@ -38,9 +40,9 @@ def fit_traps(switches: Switches) -> None:
         _is_placing.set(proposal.sir.op == "PLACE_ORDER")
         return await submit(self, proposal)
 
-    OrderPath.submit = submit_marked  # type: ignore[method-assign]
-    for step, (owner, method) in _METHODS.items():
-        _fit_trap(switches, step, owner, method)
+    refit(submit, submit_marked)
+    for step, method in TRAPPED.items():
+        _fit_trap(switches, step, method)
     _fit_strategy_traps(switches)
 
 
@@ -56,8 +58,8 @@ def _fit_strategy_traps(switches: Switches) -> None:
             _die_if_set(switches, "strategy-fire")
         return is_stored
 
-    Courier.send = send_marked  # type: ignore[method-assign]
-    Swaps.swap = swap_trapped  # type: ignore[method-assign]
+    refit(send, send_marked)
+    refit(swap, swap_trapped)
 
 
 def _die_if_set(switches: Switches, step: str) -> None:
@@ -66,9 +68,7 @@ def _die_if_set(switches: Switches, step: str) -> None:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _fit_trap(switches: Switches, step: str, owner: type, method: str) -> None:
-    original = getattr(owner, method)
-
+def _fit_trap(switches: Switches, step: str, original: Callable[..., Awaitable[object]]) -> None:
     async def trapped(*arguments: Any, **named: Any) -> Any:
         result = await original(*arguments, **named)
         # A reserve that lost its race answers False, and has completed nothing.
@@ -76,4 +76,4 @@ def _fit_trap(switches: Switches, step: str, owner: type, method: str) -> None:
             _die_if_set(switches, _prefix.get() + step)
         return result
 
-    setattr(owner, method, trapped)
+    refit(original, trapped)
