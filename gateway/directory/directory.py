@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, Table, select, true
@@ -14,6 +14,7 @@ from gateway.clock import Clock
 from gateway.directory import sections, tables
 from gateway.directory.database import Database
 from gateway.directory.followed import Followed, Value
+from gateway.directory.in_force import InForce, SharedLimits
 from gateway.directory.people import NO_ACCOUNT, BrokerAccount, BrokerSession, Client
 from gateway.directory.sections import Held, Section
 from gateway.directory.vault import Vault
@@ -24,8 +25,8 @@ from gateway.reference.datasets import Datasets, Lookup
 from gateway.reference.records import Bar, Holiday
 from gateway.risk.history import Returns
 from gateway.rules.algos import Algo
-from gateway.rules.layers import LayersAt
-from gateway.rules.limits import OUTSIDE_POLICY, Limits, layered
+from gateway.rules.layers import FIRM, LayerKey, LayersAt
+from gateway.rules.limits import Limits
 from gateway.settings import Settings
 from killswitch.board import Board
 from killswitch.switch import Kill
@@ -38,12 +39,6 @@ LOAD_SECONDS_MAX = 30.0
 _REVISIONS = select(*tables.install.c["id", "single_user"], tables.revisions).outerjoin(
     tables.revisions, true()
 )
-
-
-class InForce(NamedTuple):
-    limits: Limits
-    # The same, ready for policy's input.
-    facts: msgspec.Raw
 
 
 class Directory:
@@ -80,6 +75,9 @@ class Directory:
         self._layers = LayersAt({}, 0)
         self._logins: dict[str, BrokerSession] = {}
         self._in_force: dict[str, InForce] = {}
+        self._shared = SharedLimits(
+            settings.model_dump(include={"quote_age_ms", "exchange_age_ms", "book_age_ms"})
+        )
         self._database = database
         self._install_id = install_id
         self._vault = vault
@@ -133,18 +131,13 @@ class Directory:
         return self.instruments[key].lot if key in self.instruments else None
 
     def layers_of(self, client_id: str) -> list[tuple[str, Limits]]:
-        group = self.clients[client_id].limit_group if client_id in self.clients else None
-        keys = ("firm", ""), ("group", group or ""), ("client", client_id)
         layers = self.limit_layers
-        return [(key[0], layers[key]) for key in keys if key in layers]
+        return [(key[0], layers[key]) for key in self._layer_keys(client_id)]
 
     def in_force(self, client_id: str) -> InForce:
         self._pass_expiries()
         if client_id not in self._in_force:
-            limits = layered(layer for _, layer in self.layers_of(client_id))
-            facts = {name: value for name, value in limits if name not in OUTSIDE_POLICY}
-            facts |= self._settings.model_dump(include={"quote_age_ms", "exchange_age_ms", "book_age_ms"})
-            self._in_force[client_id] = InForce(limits, msgspec.Raw(msgspec.json.encode(facts)))
+            self._in_force[client_id] = self._shared.of(client_id, self._layer_keys(client_id), self._layers)
         return self._in_force[client_id]
 
     def limits_of(self, client_id: str) -> Limits:
@@ -187,6 +180,10 @@ class Directory:
                 await self.refresh()
         except TimeoutError:
             raise Unavailable("postgres", f"no answer within {PROMPT_SECONDS_MAX:g} seconds") from None
+
+    def _layer_keys(self, client_id: str) -> list[LayerKey]:
+        group = self.clients[client_id].limit_group if client_id in self.clients else None
+        return [key for key in (FIRM, ("group", group or ""), ("client", client_id)) if key in self._layers]
 
     def _pass_expiries(self) -> None:
         if self._layers.ends_ms is not None and (now_ms := self._clock.now_ms()) >= self._layers.ends_ms:

@@ -24,12 +24,14 @@ Shape = TypeVar("Shape")
 # New values for the directory's attributes, by name.
 Section = dict[str, Any]
 
-# These three can have lakhs of rows. Read one by one, they would outlast the directory's age limit.
+# These four can have lakhs of rows. Read one by one, they would outlast the directory's age limit.
 _CLIENTS = text("SELECT json_agg(clients)::text FROM clients")
 _ACCOUNTS = text(
     "SELECT json_agg(json_build_array(client_id, broker, account_id, source_address, proxy))::text "
     "FROM broker_accounts"
 )
+_LOGINS = text("SELECT json_agg(json_build_array(client_id, id, expires_ms))::text FROM broker_logins")
+_SEALED = text("SELECT client_id, sealed FROM broker_logins WHERE client_id = ANY(:clients)")
 _LAYERS = text(
     "SELECT json_agg(json_build_array(layer, subject, json_build_object('limits', limits, 'temporary', temporary)))"
     "::text FROM limits"
@@ -82,12 +84,22 @@ def egress_of(vault: Vault, client_id: str, source_address: str, sealed_proxy: s
 
 
 def broker_logins(connection: Connection, vault: Vault, known: Mapping[str, BrokerSession]) -> Section:
-    sessions = {}
-    for row in connection.execute(select(tables.broker_logins)):
-        earlier = known.get(row.client_id)
-        login = earlier.login if earlier and earlier.id == row.id else vault.unseal(row.sealed)
-        if login and login.client_id == row.client_id:
-            sessions[row.client_id] = BrokerSession(row.id, login, row.expires_ms)
+    """Every client logs in each morning, so only the logins that are new are fetched and unsealed."""
+    found = connection.execute(_LOGINS).scalar() or "[]"
+    sessions, new = {}, {}
+    for client_id, login_id, expires_ms in msgspec.json.decode(found, type=list[tuple[str, str, int | None]]):
+        earlier = known.get(client_id)
+        if earlier and earlier.id == login_id:
+            is_same = earlier.expires_ms == expires_ms
+            sessions[earlier.login.client_id] = (
+                earlier if is_same else replace(earlier, expires_ms=expires_ms)
+            )
+        else:
+            new[client_id] = login_id, expires_ms
+    for client_id, sealed in connection.execute(_SEALED, {"clients": list(new)}):
+        login, (login_id, expires_ms) = vault.unseal(sealed), new[client_id]
+        if login and login.client_id == client_id:
+            sessions[login.client_id] = BrokerSession(login_id, login, expires_ms)
     return {"_logins": sessions}
 
 

@@ -1,8 +1,8 @@
 import asyncio
 
-import clickhouse_connect
 import pytest
 
+from audit.embedded import open_embedded
 from audit.query import JournalReader
 from audit.store import READER_SETTINGS, TABLE, WRITER_SETTINGS, Connection
 from tests.audit.rig import FaultyConnection, Rig
@@ -11,7 +11,7 @@ from tests.audit.rig import FaultyConnection, Rig
 @pytest.fixture(scope="module")
 def clickhouse(tmp_path_factory):
     """A process can have one embedded ClickHouse open, so each file closes its own."""
-    client = clickhouse_connect.get_client(interface="chdb", path=str(tmp_path_factory.mktemp("journal")))
+    client = open_embedded(str(tmp_path_factory.mktemp("journal")), {})
     yield client
     client.close()
 
