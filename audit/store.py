@@ -1,73 +1,18 @@
-"""The journal's table, and a connection to it on a thread of its own."""
+"""A connection to ClickHouse, on a thread of its own."""
 
 import asyncio
-import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
 import clickhouse_connect
-import structlog
 from clickhouse_connect.driver import Client
-from clickhouse_connect.driver.exceptions import DatabaseError
 
+from audit import replicas, schema
 from audit.disk_guard import LOOK_SECONDS, DiskFailed, DiskGuard
-from audit.views import KEY_ID, VIEWS
 from audit.views import TABLE as TABLE
 
-# Insert de-duplication stays off: after a crash it can acknowledge a repeated insert and store nothing.
-# Readers de-duplicate by writer and sequence number instead.
-_CREATE = f"""
-CREATE TABLE IF NOT EXISTS {TABLE} (
-    at DateTime64(6, 'UTC') CODEC(Delta, LZ4),
-    writer LowCardinality(String),
-    seq UInt64 CODEC(Delta, LZ4),
-    kind LowCardinality(String),
-    client_id String,
-    order_id String,
-    decision_id String,
-    verdict LowCardinality(String),
-    symbol String,
-    algo_id String,
-    strategy_id String,
-    codes Array(String),
-    refs Array(String),
-    body String CODEC(ZSTD(1)),
-    hash String,
-    INDEX by_seq seq TYPE minmax GRANULARITY 1,
-    INDEX by_order order_id TYPE bloom_filter(0.001) GRANULARITY 1,
-    INDEX by_decision decision_id TYPE bloom_filter(0.001) GRANULARITY 1,
-    INDEX by_ref refs TYPE bloom_filter(0.001) GRANULARITY 1
-) ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (at, writer, seq)
-"""
-# An index lets a search for a rare value skip most of the journal. A part older than its index is read whole.
-# The key has no column, since working one out from the body would slow every order's insert.
-_SEARCHED = {
-    **{f"by_{column}": column for column in ("client_id", "symbol", "algo_id", "strategy_id", "codes")},
-    "by_key": KEY_ID,
-}
-# Durability comes first: a merge drops the parts that it replaces, so its result is synced too.
-_DURABLE = {
-    "fsync_after_insert": 1,
-    "fsync_part_directory": 1,
-    "min_rows_to_fsync_after_merge": 1,
-    "non_replicated_deduplication_window": 0,
-}
-# These keep hundreds of small inserts a second from leaving gigabytes of dead parts, and merges from
-# holding much memory. An older server lacks some, and gets those that it has.
-_TUNED = {
-    "group_fsync_before_insert_finish": 0,
-    "min_bytes_for_full_part_storage": 10_485_760,
-    "min_parts_to_merge_at_once": 20,
-    # Long enough for the disk guard to keep the sources of a damaged merge.
-    "old_parts_lifetime": 4,
-    "cleanup_delay_period": 1,
-    "max_cleanup_delay_period": 5,
-    "cleanup_delay_period_random_add": 1,
-    "index_granularity": 2_048,
-    "merge_max_block_size": 1_024,
-}
 WRITER_SETTINGS: dict[str, int | str] = {
     "async_insert": 0,
     "input_format_parallel_parsing": 0,
@@ -81,8 +26,6 @@ _LATE_INDEXES = "use_skip_indexes_on_data_read"
 _INDEX_ON_INSERT = "materialize_skip_indexes_on_insert"
 _SMALL_INSERT_BYTES = 1 << 20
 _LIMITS = ("TIMEOUT_EXCEEDED", "TOO_SLOW", "MEMORY_LIMIT_EXCEEDED")
-
-log = structlog.get_logger()
 
 Value = TypeVar("Value")
 
@@ -132,9 +75,12 @@ class Connection:
         self, column: str, query: str, parameters: Mapping[str, object] | None = None
     ) -> list[bytes]:
         """Run a query of that one column, whose values hold no line break."""
-        reading = self._run(
-            lambda client: client.raw_query(query, dict(parameters or {}), fmt="TSVRawWithNames")
-        )
+
+        def read(client: Client) -> bytes:
+            replicas.catch_up(client, query)
+            return client.raw_query(query, dict(parameters or {}), fmt="TSVRawWithNames")
+
+        reading = self._run(read)
         try:
             async with asyncio.timeout(self._timeout_seconds):
                 lines = (await reading).splitlines()
@@ -171,7 +117,7 @@ class Connection:
             return work(self._client)
         except JournalDown:
             raise
-        except DiskFailed as error:
+        except (DiskFailed, schema.UnfitTable) as error:
             raise JournalDown(str(error)) from None
         except Exception as error:  # noqa: BLE001 - The driver raises many kinds, and all mean the same here.
             # The driver's own text can quote a row or the server's address.
@@ -208,32 +154,4 @@ def _sparing(client: Client, rows: bytes) -> dict[str, str]:
 
 
 def _create_table(client: Client) -> None:
-    known = set(
-        client.raw_query("SELECT name FROM system.merge_tree_settings", fmt="TSVRaw").decode().split()
-    )
-    settings = _DURABLE | {name: value for name, value in _TUNED.items() if name in known}
-    client.command(f"{_CREATE} SETTINGS {', '.join(f'{name} = {value}' for name, value in settings.items())}")
-    _add_aids(client)
-
-
-def _add_aids(client: Client) -> None:
-    """Orders need none of these, so a user who may not make them can still trade."""
-    query = "SELECT create_table_query FROM system.tables WHERE database = currentDatabase()"
-    present = client.raw_query(query, fmt="TSVRaw")
-    for sign, statement in _aids():
-        if sign.encode() not in present:
-            try:
-                client.command(statement)
-            except DatabaseError as error:
-                log.warning("journal_aid_not_made", aid=sign, cause=getattr(error, "name", None))
-
-
-def _aids() -> Iterator[tuple[str, str]]:
-    """Each as the text that shows it to be there, and the statement that makes it."""
-    for name, searched in _SEARCHED.items():
-        index = f"{name} {searched} TYPE bloom_filter(0.001) GRANULARITY 1"
-        yield f"INDEX {index}", f"ALTER TABLE {TABLE} ADD INDEX IF NOT EXISTS {index}"
-    for name, query in VIEWS.items():
-        # The comment tells a later version whether the view is already its own.
-        stamp = f"{name} {hashlib.sha256(query.encode()).hexdigest()[:16]}"
-        yield stamp, f"CREATE OR REPLACE VIEW {name} AS ({query}) COMMENT '{stamp}'"
+    schema.prepare(client, replicas.quorum_of(client))

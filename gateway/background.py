@@ -17,6 +17,7 @@ class Background:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._last_steps: list[Callable[[], Awaitable[object]]] = []
+        self._closing_steps: list[Callable[[], Awaitable[object]]] = []
 
     def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -34,8 +35,14 @@ class Background:
         """Run `step` once all other work has ended, while the stores are still open."""
         self._last_steps.append(step)
 
+    def at_close(self, step: Callable[[], Awaitable[object]]) -> None:
+        """Like `at_stop`, but after all of those, so that it delays no hand-over to another process."""
+        self._closing_steps.append(step)
+
     async def stop(self) -> None:
         await self._cancel_all()
+        self._last_steps += self._closing_steps
+        self._closing_steps = []
         while self._last_steps:
             await asyncio.wait([self.spawn(_once(self._last_steps.pop(0)))], timeout=LAST_STEP_SECONDS_MAX)
             await self._cancel_all()

@@ -10,6 +10,8 @@ log = structlog.get_logger()
 
 class Health:
     def __init__(self, checks: Mapping[str, Callable[[], str | None]]) -> None:
+        # No problem, since orders still pass. It asks a load balancer to send them elsewhere.
+        self.is_draining = False
         self._checks = checks
         self._logged: dict[str, str] = {}
 

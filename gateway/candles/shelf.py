@@ -139,13 +139,19 @@ class Shelf:
 
     async def _make_table(self) -> None:
         if not self._has_table:
-            await self._connection.command(_CREATE)
+            await make_table(self._connection)
             self._has_table = True
 
     def _note(self, problem: str) -> None:
         if problem != self.problem:
             log.warning("candles_not_stored", cause=problem)
         self.problem, self._has_table = problem, False
+
+
+async def make_table(connection: Connection) -> None:
+    """It asks first, since even `IF NOT EXISTS` needs the right to create."""
+    if await connection.lines("result", f"EXISTS TABLE {TABLE}") != [b"1"]:
+        await connection.command(_CREATE)
 
 
 def _row(series: SeriesKey, candle: Candle, rank: int) -> _Row:

@@ -76,7 +76,7 @@ class JournalWatch:
         if self._is_sound:
             return
         with needing_journal():
-            await self._connection.create_table()
+            await self._prepare_table()
             starts, _ = await self._reader.page(Filter([WRITER_STARTED]), 1)
             if starts and msgspec.json.decode(starts[0])["data"]["install_id"] != self._install_id:
                 self._writer.hold("it belongs to another install")
@@ -106,6 +106,13 @@ class JournalWatch:
         await self._database.run(lambda transaction: transaction.execute(accepting))
         self._writer.append(staff_entry("journal_loss_accepted", self._clock.now(), origin, reason))
         await self.check_whole()
+
+    async def _prepare_table(self) -> None:
+        try:
+            await self._connection.create_table()
+        except JournalDown as error:
+            self._writer.hold(str(error))
+            raise
 
     async def _are_missing(self, marks: list[Mark]) -> bool:
         try:

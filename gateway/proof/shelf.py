@@ -18,13 +18,15 @@ from gateway.proof.tables import checkpoints, progress, spans, writers
 # These queries are off the order's path, and the first checkpoint of an old journal is large.
 PATIENCE_SECONDS = 30.0
 PAGE_CHECKPOINTS = 100
+_SIGNING_LOCK = 0x7369676E
 
 
 def take_turn(connection: Connection) -> None:
     """Until the transaction ends, no other process signs. One that freezes loses its turn."""
     connection.execute(text("SET LOCAL lock_timeout = '8s'"))
     connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5s'"))
-    connection.execute(text(f"LOCK TABLE {checkpoints.name} IN SHARE ROW EXCLUSIVE MODE"))
+    # Locking the table itself would need the right to change its rows.
+    connection.execute(select(func.pg_advisory_xact_lock(_SIGNING_LOCK)))
 
 
 def newest_line(connection: Connection) -> bytes | None:

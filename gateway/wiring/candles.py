@@ -59,5 +59,5 @@ async def wire_candles(core: Core) -> CandlesParts:
     cycle.readers.append(watcher.bars.take)
     background.every(0.001, cycle.turn)
     background.every(0.001, shelf.turn)
-    background.at_stop(shelf.flush)
+    background.at_close(shelf.flush)
     return CandlesParts(candles, watcher, cycle, shelf, fetcher)

@@ -53,11 +53,11 @@ async def wire_proof(core: Core) -> ProofParts:
         background.every(settings.verify_seconds, patrol.step)
 
     background.every(settings.checkpoint_seconds, checkpoints.step)
-    background.at_stop(checkpoints.finish)
+    background.at_close(checkpoints.finish)
     background.spawn(start_patrol())
     for copier in copiers:
         background.every(settings.checkpoint_copy_seconds, copier.step)
-        background.at_stop(copier.step)
+        background.at_close(copier.step)
     if settings.retention_years:
         background.every(
             retention.STEP_SECONDS, retention.Retention(checkpoints, slow, settings.retention_years).step

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from clickhouse_connect.driver.exceptions import DatabaseError
 
-from audit import store
+from audit import schema
 from audit.query import Filter, JournalReader, where
 from audit.record import Chain, Entry
 from audit.store import READER_SETTINGS, TABLE, Connection
@@ -208,7 +208,7 @@ async def test_a_merge_gives_small_inserts_the_indexes_that_searches_use(rig):
 
 async def test_a_table_of_the_first_release_is_upgraded_in_place(rig):
     rig.clickhouse.command(f"DROP TABLE {TABLE} SYNC")
-    rig.clickhouse.command(store._CREATE)
+    rig.clickhouse.command(f"CREATE TABLE {TABLE} ({schema.COLUMNS}) ENGINE = MergeTree {schema.LAYOUT}")
     await stored(rig, decision("old", api_key="k"), decision("other"))
     for _ in range(2):
         await rig.connection.create_table()
@@ -223,7 +223,7 @@ async def test_a_start_alters_nothing_that_is_up_to_date(rig):
         rig.clickhouse.query("SELECT create_table_query FROM system.tables").result_columns[0]
     )
 
-    assert [sign for sign, _ in store._aids() if sign not in definitions] == []
+    assert [sign for sign, _ in schema.aids() if sign not in definitions] == []
 
 
 async def test_a_user_who_may_not_make_views_can_still_write(rig, monkeypatch):

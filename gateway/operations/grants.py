@@ -1,0 +1,45 @@
+"""What a serving gateway may do to each table of PostgreSQL. It owns none, so it can alter or empty none."""
+
+from sqlalchemy import Connection, text
+
+from gateway.errors import CannotStart
+
+_READ = ("SELECT",)
+_APPEND = (*_READ, "INSERT")
+_AMEND = (*_APPEND, "UPDATE")
+_REMOVE = (*_APPEND, "DELETE")
+
+_TABLES_BY_RIGHTS = {
+    _READ: "alembic_version restores",
+    _APPEND: "checkpoints checkpoint_spans policies sign_off_contents",
+    (*_APPEND, "UPDATE (lifted)"): "kills",
+    _AMEND: """
+        install revisions sealing signing_key journal_writers checkpoint_writers proof_progress people api_keys
+        key_logins static_ips clients limits firm_policy sign_offs shadow shadow_counts alert_deliveries
+        instruments demo_clock""",
+    _REMOVE: "sessions invitations console_links checkpoint_gaps alerts",
+    (*_AMEND, "DELETE"): """
+        algos calendar_overrides reference_data broker_accounts broker_logins login_codes sign_in_tries claims
+        approvals strategies strategy_runners alert_conditions alert_destinations""",
+}
+RIGHTS = {table: rights for rights, tables in _TABLES_BY_RIGHTS.items() for table in tables.split()}
+
+# A superuser counts as a member of every role.
+_ACTS_AS_OWNER = """
+SELECT pg_has_role(pg_roles.oid, relowner, 'MEMBER') FROM pg_roles, pg_class
+WHERE rolname = :role AND pg_class.oid = 'install'::regclass
+"""
+
+
+def grant(connection: Connection, role: str) -> None:
+    """Leaves the role with exactly `RIGHTS` on Pehra's tables."""
+    is_nameable = role.isprintable()
+    acts_as_owner = connection.scalar(text(_ACTS_AS_OWNER), {"role": role}) if is_nameable else None
+    if acts_as_owner is None:
+        raise CannotStart(f"PostgreSQL has no role {role!r}. Create it first.")
+    if acts_as_owner:
+        raise CannotStart(f"{role!r} can act as the tables' owner, so no grant would limit it. Name another.")
+    name = connection.dialect.identifier_preparer.quote_identifier(role)
+    for table, rights in RIGHTS.items():
+        connection.exec_driver_sql(f"REVOKE ALL ON {table} FROM {name}")
+        connection.exec_driver_sql(f"GRANT {', '.join(rights)} ON {table} TO {name}")
