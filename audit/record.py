@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -59,6 +60,7 @@ class Chain:
         self.writer = writer
         self.seq = 0
         self.link = FIRST_LINK
+        self._nonces = _nonces()
 
     def seal(self, entry: Entry) -> bytes:
         """The table's row for the entry, as one line of JSON."""
@@ -68,7 +70,7 @@ class Chain:
         body = b'{"format":%d,%s,"nonce":"%s",%s' % (
             FORMAT,
             place,
-            os.urandom(16).hex().encode(),
+            next(self._nonces),
             _json(entry),
         )
         link = next_link(self.link, body)
@@ -81,6 +83,12 @@ class Chain:
         )
         self.seq, self.link = seq, link
         return row
+
+
+def _nonces() -> Iterator[bytes]:
+    """Drawn many at a time, since each draw is a system call."""
+    while True:
+        yield from os.urandom(16 * 256).hex(" ", 16).encode().split()
 
 
 def next_link(previous: bytes, body: bytes) -> bytes:

@@ -33,6 +33,9 @@ class Spool:
         except OSError:
             self._broken = True
 
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self._folder.glob("*.jsonl"))
+
     def clear(self) -> None:
         with suppress(OSError):
             for path in self._folder.glob("*.jsonl"):

@@ -1,6 +1,7 @@
 """Group commit: whatever waits at one moment shares one fsynced insert."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,6 +46,8 @@ class JournalWriter:
         self.problem: str | None = None
         self.stored: Mark | None = None
         self.trail = spool.trail
+        # Each is told the rows and the seconds of every insert that succeeds.
+        self.onlookers: list[Callable[[int, float], None]] = []
         self._connection = connection
         self._chain = Chain(writer)
         self._spool = spool
@@ -70,6 +73,18 @@ class JournalWriter:
     def sealed(self) -> int:
         """The number of its newest record, stored or not."""
         return self._chain.seq
+
+    @property
+    def backlog_rows(self) -> int:
+        return len(self._backlog)
+
+    @property
+    def backlog_bytes(self) -> int:
+        return self._backlog_bytes
+
+    @property
+    def spool_bytes(self) -> int:
+        return self._spool.size()
 
     @property
     def is_busy(self) -> bool:
@@ -146,6 +161,7 @@ class JournalWriter:
         loop = asyncio.get_running_loop()
         deadline = self._waiters[0].deadline if self._waiters else loop.time() + WAIT_SECONDS_MAX
         timer = loop.call_at(deadline, self._fail, f"no acknowledgement within {WAIT_SECONDS_MAX:g} seconds")
+        began = time.perf_counter()
         try:
             await self._connection.insert(b"".join(rows))
         except JournalDown as error:
@@ -154,6 +170,8 @@ class JournalWriter:
         finally:
             timer.cancel()
         self._inserted_at = loop.time()
+        for onlooker in self.onlookers:
+            onlooker(len(rows), time.perf_counter() - began)
         for _ in rows:
             self._backlog_bytes -= len(self._backlog.popleft())
         if mark:

@@ -35,9 +35,9 @@ class Sessions:
             await session.close()
 
 
-async def read_body(response: aiohttp.ClientResponse) -> bytes:
+async def read_body(content: aiohttp.StreamReader) -> bytes:
     body = bytearray()
-    while chunk := await response.content.readany():
+    while chunk := await content.readany():
         body += chunk
         if len(body) > REPLY_BYTES_MAX:
             raise aiohttp.ClientPayloadError(f"the reply is over {REPLY_BYTES_MAX} bytes")

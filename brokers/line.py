@@ -1,8 +1,8 @@
 """The way to one broker. Every request leaves by its account's egress, with retries and redirects off."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,10 +11,11 @@ from msgspec import Struct
 from yarl import URL
 
 from brokers.errors import BrokerError, ReadFailed
-from brokers.http import Sessions, read_body
+from brokers.http import Sessions
 from brokers.listings import Listings
 from brokers.model import Egress
 from brokers.replies import without
+from brokers.route import Reply, Route
 
 STREAM_SILENCE_SECONDS_MAX = 30
 # Their text can hold the address, and an address can hold a token, so only their type is ever shown.
@@ -45,16 +46,15 @@ class Line:
     quote_gap_seconds: float
     # By address: the `Date` header of the last read's reply, and this host's time when it came.
     dates: dict[str, tuple[str, float]] = field(default_factory=dict)
+    _routes: dict[tuple[str, Egress], Route] = field(default_factory=dict, init=False, repr=False)
 
-    def request(self, egress: Egress, call: Call) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        return self.sessions.leaving_from(egress.source_address).request(
-            call.method,
-            self._url_of(call),
-            data=call.body.encode() or None,
-            headers=call.headers | call.recorded_headers,
-            proxy=egress.proxy or None,
-            allow_redirects=False,
-        )
+    def request(self, egress: Egress, call: Call, reply: Reply) -> Awaitable[None]:
+        root = self.addresses[call.address]
+        if (route := self._routes.get((root, egress))) is None:
+            session = self.sessions.leaving_from(egress.source_address)
+            route = self._routes[root, egress] = Route(session, root, egress.proxy)
+        headers = call.headers | call.recorded_headers
+        return route.exchange(call.method, call.path, headers, call.body.encode(), reply)
 
     async def read(
         self,
@@ -64,16 +64,16 @@ class Line:
         error_from: Callable[[int, str], BrokerError],
     ) -> bytes:
         """The body of a 200, which may yet hold a refusal. Anything else raises `ReadFailed`."""
+        reply = Reply()
         try:
-            async with self.request(egress, call) as response:
-                self.dates[call.address] = response.headers.get("Date", ""), time.time()
-                body = await read_body(response)
+            await self.request(egress, call, reply)
         except NETWORK_FAILURES as error:
             message = f"{call.method} {call.path.partition('?')[0]} failed ({type(error).__name__})"
             raise ReadFailed(BrokerError("NETWORK", message)) from None
-        if response.status != 200:
-            raise ReadFailed(error_from(response.status, without(secrets, body.decode(errors="replace"))))
-        return body
+        self.dates[call.address] = reply.date, time.time()
+        if reply.status != 200:
+            raise ReadFailed(error_from(reply.status, without(secrets, reply.body.decode(errors="replace"))))
+        return reply.body
 
     @asynccontextmanager
     async def socket(
@@ -91,7 +91,7 @@ class Line:
             heartbeat=ping_seconds,
             timeout=aiohttp.ClientWSTimeout(ws_receive=silence_seconds, ws_close=1),
         )
-        url = self._url_of(call)
+        url = URL(self.addresses[call.address] + call.path, encoded=True)
         try:
             socket = await connect(url, headers=call.headers)
         except aiohttp.NonHttpUrlRedirectClientError as redirect:
@@ -113,6 +113,3 @@ class Line:
                 async for message in socket:
                     if message.type is aiohttp.WSMsgType.TEXT:
                         yield message.data
-
-    def _url_of(self, call: Call) -> URL:
-        return URL(self.addresses[call.address] + call.path, encoded=True)

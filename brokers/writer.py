@@ -6,10 +6,10 @@ import aiohttp
 
 from brokers.errors import BrokerError
 from brokers.gtt import GttInstruction
-from brokers.http import read_body
 from brokers.model import Instruction, Login, Outcome, Wire
 from brokers.replies import failed_write, secrets_of, without
 from brokers.roster import Broker
+from brokers.route import Reply
 
 RECORDED_REPLY_CHARACTERS_MAX = 4_096
 
@@ -31,16 +31,15 @@ class BrokerWriter:
         except Exception as error:  # noqa: BLE001 - An adaptor may be anyone's.
             message = str(error) if isinstance(error, ValueError) else type(error).__name__
             return Outcome("not_sent", error=BrokerError("INVALID_ORDER", message)), None
-        wire = Wire(call.method, call.path, call.body, headers=call.recorded_headers)
+        wire, reply = Wire(call.method, call.path, call.body, headers=call.recorded_headers), Reply()
         try:
-            async with broker.line.request(login.egress, call) as response:
-                wire.status = response.status
-                body = await read_body(response)
-            reply = without(secrets_of(login), body.decode(errors="replace"))
-            wire.reply = reply[:RECORDED_REPLY_CHARACTERS_MAX]
-            return broker.orders.outcome(instruction, wire.status, reply), wire
+            await broker.line.request(login.egress, call, reply)
+            text = without(secrets_of(login), reply.body.decode(errors="replace"))
+            wire.status, wire.reply = reply.status, text[:RECORDED_REPLY_CHARACTERS_MAX]
+            return broker.orders.outcome(instruction, reply.status, text), wire
         except _NEVER_LEFT:
             return Outcome("not_sent", error=BrokerError("NETWORK", "no connection to the broker")), wire
         except Exception as error:  # noqa: BLE001 - Once bytes may have left, any failure is an unknown outcome.
+            wire.status = reply.status or None
             message = f"no complete reply from the broker ({type(error).__name__})"
             return failed_write(BrokerError("UNKNOWN_OUTCOME", message)), wire

@@ -91,14 +91,19 @@ decision := {
 	"warned": _warned,
 }
 
-_outcomes[name] := data.pehra.controls[name].outcome if {
+_said := [[name, data.pehra.controls[name].outcome] |
 	request.is_known
 	some name in required
-}
+]
 
-_passed := [name | some name, "pass" in _outcomes]
+_passed := [each[0] | some each in _said; each[1] == "pass"]
 
-_skipped := [name | some name, "not_applicable" in _outcomes]
+_skipped := [each[0] | some each in _said; each[1] == "not_applicable"]
+
+# An object is slow to build in Wasm, and nothing below finds anything if every control has passed or stood aside.
+_outcomes := {} if {
+	count(_passed) + count(_skipped) == count(required)
+} else := {each[0]: each[1] | some each in _said}
 
 _warned[name] := _evidence(name) if some name, "warn" in _outcomes
 

@@ -56,12 +56,15 @@ class OrderPath:
             answer = await self.recorder.deny(proposal, refusal.reasons)
         except Unavailable as failure:
             answer = await self.recorder.deny(proposal, [unavailable(failure)])
+        self.conclude(proposal, answer)
+        return answer
+
+    def conclude(self, proposal: Proposal, answer: Answer) -> None:
         # An approval's or a strategy's attempts are the gateway's doing, and no sign that the agent has run away.
         if not (proposal.grant or proposal.until_ms):
             self.strikes.judge(proposal.origin.caller, answer)
         for onlooker in self.onlookers:
             onlooker(proposal, answer)
-        return answer
 
     async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
         await self.freshener.freshen(proposal)

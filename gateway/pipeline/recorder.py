@@ -1,8 +1,8 @@
 """Writes decisions to the journal."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from msgspec import Raw
 
@@ -26,6 +26,8 @@ UNPARSED_BYTES_KEPT = 2_048
 class Recorder:
     journal: JournalWriter
     clock: Clock
+    # Each is told of every request that never became a proposal.
+    onlookers: list[Callable[[Origin, Answer], None]] = field(default_factory=list)
 
     async def allow(self, proposal: Proposal, allowed: Allowed) -> None:
         """Returns only once the record is durable."""
@@ -105,7 +107,10 @@ class Recorder:
         data = DecisionData(
             origin, key, tuple(reasons), unparsed=Unparsed(start, hashlib.sha256(body).hexdigest())
         )
-        return await self._record_denial(self._denial(data, origin.caller.client_id or ""))
+        answer = await self._record_denial(self._denial(data, origin.caller.client_id or ""))
+        for onlooker in self.onlookers:
+            onlooker(origin, answer)
+        return answer
 
     def _denial(self, data: DecisionData, client_id: str) -> Entry:
         return Entry(

@@ -59,6 +59,7 @@ class WasmInstance:
     def __init__(self, engine: wasmtime.Engine, module: wasmtime.Module, fuel: int | None = None) -> None:
         self._store = wasmtime.Store(engine)
         self._fuel = fuel
+        self._bytes_seen = 0
         if fuel is not None:
             self._store.set_fuel(_FUEL_TO_START)
         try:
@@ -135,6 +136,9 @@ class WasmInstance:
         return self._string_at(self._function("opa_json_dump")(self._store, value))
 
     def _string_at(self, address: int) -> bytes:
-        if not 0 < address < self.memory_bytes:
+        # Memory only grows, and asking its size is slow.
+        if address >= self._bytes_seen:
+            self._bytes_seen = self.memory_bytes
+        if not 0 < address < self._bytes_seen:
             raise WasmFailure("the answer lies outside the module's memory")
         return ctypes.string_at(self._base + address)

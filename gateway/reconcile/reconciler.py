@@ -145,6 +145,10 @@ class Reconciler:
             await self._raise_old_unknowns(book)
             await self._let_go_if_idle(book)
 
+    async def leave(self) -> None:
+        """With no life left, this process loses its accounts at another's next step."""
+        await self._store.run(_WATCH, self._process, 0, "all")
+
     def _watch(self, book: LiveBook) -> AccountWatch:
         if book.client_id not in self.watches:
             self.watches[book.client_id] = AccountWatch(self._parts, book)

@@ -125,6 +125,6 @@ async def _fetch(
             # A token endpoint refuses a code with one of the last two.
             if reply.status not in ((200, 400, 401) if form else (200,)):
                 raise Unavailable(PART, f"it answered {reply.status}")
-            return dict(json.loads(await read_body(reply)))
+            return dict(json.loads(await read_body(reply.content)))
     except (aiohttp.ClientError, OSError, ValueError, TypeError, RecursionError) as error:
         raise Unavailable(PART, f"no usable answer ({type(error).__name__})") from None

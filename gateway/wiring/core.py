@@ -207,6 +207,7 @@ def wire_core(
     background.every(0.25, kill_log.catch_up)
     background.every(1, switchboard.store_missing, switchboard.unstored)
     background.every(reconciler.STEP_SECONDS, accounts.step)
+    background.at_stop(accounts.leave)
     background.every(sweeper.STEP_SECONDS, sweeping.step, switchboard.unswept)
     background.every(vetter.STEP_SECONDS, vetting.end_overdue)
     background.every(trips.STEP_SECONDS, tripping.step)

@@ -1,9 +1,6 @@
 """An adaptor on a line that gives set replies, with no socket."""
 
-from contextlib import asynccontextmanager
-from io import BytesIO
 from json import dumps
-from types import SimpleNamespace
 
 from brokers.line import Line
 
@@ -34,18 +31,12 @@ class Replying:
 
     def _respond(self, call):
         self.calls.append(call)
-        body = BytesIO(_text(self.reply(call) if callable(self.reply) else self.reply).encode())
-
-        async def readany():
-            return body.read()
-
-        return SimpleNamespace(status=self.status, headers={}, content=SimpleNamespace(readany=readany))
+        return self.status, _text(self.reply(call) if callable(self.reply) else self.reply).encode()
 
 
 class _SetLine(Line):
-    @asynccontextmanager
-    async def request(self, egress, call, *_, **__):
-        yield self.sessions(call)
+    async def request(self, egress, call, reply):
+        reply.status, reply.body = self.sessions(call)
 
 
 def _text(reply):

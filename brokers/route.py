@@ -1,0 +1,85 @@
+"""Requests to one address by one egress, on aiohttp's pooled connections but without its session.
+
+A session prepares cookies, redirects, retries and a task for each request. An order wants none of them, and they
+cost as much as its decision. This layer of aiohttp is not a promised one, so the minor version is pinned.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError, StreamWriter
+from msgspec import Struct
+from yarl import URL
+
+from brokers.http import read_body
+
+_SWITCHING_PROTOCOLS = 101
+
+
+class Reply(Struct):
+    """Filled as it arrives, so that one which is cut short still has its status."""
+
+    status: int = 0
+    date: str = ""
+    body: bytes = b""
+
+
+class Route:
+    def __init__(self, session: aiohttp.ClientSession, root: str, proxy: str) -> None:
+        assert session.connector  # noqa: S101
+        self._connector, self._timeout = session.connector, session.timeout
+        self._loop = asyncio.get_running_loop()
+        url = URL(root, encoded=True)
+        # Never sent. It names the pool, and holds the headers that every request has.
+        self._pattern = aiohttp.ClientRequest(
+            "GET", url, loop=self._loop, proxy=URL(proxy) if proxy else None
+        )
+        # A proxy that is not a tunnel is given the whole address.
+        self._origin = str(url.origin()) if proxy and not self._pattern.is_ssl() else ""
+        self._prefix = urlsplit(root).path
+
+    async def exchange(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes, reply: Reply
+    ) -> None:
+        """Sends once, and follows no redirect. Raises what a session would."""
+        async with asyncio.timeout(self._timeout.total):
+            try:
+                connection = await self._connector.connect(self._pattern, [], self._timeout)
+            except TimeoutError as error:
+                raise aiohttp.ConnectionTimeoutError from error
+            try:
+                protocol = connection.protocol
+                assert protocol is not None  # noqa: S101
+                protocol.set_response_params(read_until_eof=True)
+                await self._write(protocol, method, path, headers, body)
+                await _read(protocol, reply)
+            except BaseException:
+                connection.close()
+                raise
+            connection.release()
+
+    async def _write(
+        self, protocol: ResponseHandler, method: str, path: str, headers: Mapping[str, str], body: bytes
+    ) -> None:
+        sent = self._pattern.headers.copy()
+        sent.update(headers)
+        if body or method != "GET":
+            sent["Content-Length"] = str(len(body))
+        writer = StreamWriter(protocol, self._loop)
+        target = f"{self._origin}/{(self._prefix + path).removeprefix('/')}"
+        await writer.write_headers(f"{method} {target} HTTP/1.1", sent)
+        await writer.write_eof(body)
+
+
+async def _read(protocol: ResponseHandler, reply: Reply) -> None:
+    try:
+        head, content = await protocol.read()
+        while head.code < 200 and head.code != _SWITCHING_PROTOCOLS:
+            head, content = await protocol.read()
+        reply.status, reply.date = head.code, head.headers.get("Date", "")
+        reply.body = await read_body(content)
+    except (HttpProcessingError, aiohttp.EofStream):
+        raise aiohttp.ClientPayloadError("the reply is not HTTP") from None
