@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,13 @@ FLUSH_SECONDS = 0.1
 REPEAT_SECONDS = 10
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
+_lines: deque[bytes] = deque(maxlen=LINES_WAITING_MAX)
+
+
+def log_plainly(event: str, fields: dict[str, object]) -> None:
+    """The line that structlog's `info` would write, at a fraction of the cost. It takes over `fields`."""
+    fields["event"], fields["level"], fields["timestamp"] = event, "info", datetime.now(UTC)
+    _lines.append(_encode(fields) + b"\n")
 
 
 class LogSink:
@@ -27,11 +35,10 @@ class LogSink:
 
     def __init__(self) -> None:
         self._descriptor = sys.stderr.fileno()
-        self._lines: deque[bytes] = deque(maxlen=LINES_WAITING_MAX)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._drain, name="logs", daemon=True)
         self._thread.start()
-        self.debug = self.info = self.warning = self.error = self.critical = self._lines.append
+        self.debug = self.info = self.warning = self.error = self.critical = _lines.append
 
     def divert_to(self, file: Path) -> None:
         self._descriptor = os.open(file, os.O_WRONLY | os.O_TRUNC | os.O_CREAT, 0o600)
@@ -44,7 +51,7 @@ class LogSink:
         closing = False
         while not closing:
             closing = self._closing.wait(FLUSH_SECONDS)
-            text = without_tokens(b"".join(self._lines.popleft() for _ in range(len(self._lines))))
+            text = without_tokens(b"".join(_lines.popleft() for _ in range(len(_lines))))
             with suppress(OSError):
                 while text:
                     text = text[os.write(self._descriptor, text) :]

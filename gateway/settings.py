@@ -27,6 +27,7 @@ from gateway.services.programs import default_cache_dir
 from gateway.sir.types import AlgoId
 from gateway.staff.settings import StaffSettings
 from gateway.strategies.settings import StrategySettings
+from gateway.telemetry.settings import TelemetrySettings
 from ratelimit.window import Venue
 
 Seconds = Annotated[float, Field(gt=0, le=3_600)]
@@ -59,6 +60,7 @@ class Settings(
     CandleSettings,
     StrategySettings,
     GttSettings,
+    TelemetrySettings,
 ):
     model_config = SettingsConfigDict(env_prefix="PEHRA_", env_ignore_empty=True, frozen=True)
 

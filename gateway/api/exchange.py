@@ -10,10 +10,12 @@ import structlog
 from starlette.types import Message, Receive, Scope, Send
 
 from audit.record import without_tokens
+from gateway.directory.people import Caller
 from gateway.ids import new_id
 from gateway.journal.records import Origin
 from gateway.refusals import MALFORMED, Refused
 from gateway.staff.proxies import Proxies
+from gateway.telemetry.traceparent import caller_trace_in
 
 BODY_SECONDS_MAX = 10
 
@@ -39,6 +41,10 @@ class Exchange:
         self.send = send
         self.trace_id = new_id()
         self.address: str = scope["client"][0] if scope.get("client") else ""
+        self._headers: dict[bytes, bytes] = dict(scope["headers"])
+        if len(self._headers) < len(scope["headers"]):
+            times = Counter(name for name, _ in scope["headers"])
+            self._headers = {name: value for name, value in self._headers.items() if times[name] == 1}
 
     def believe(self, proxies: Proxies) -> None:
         """Only for a connection that comes from one of them."""
@@ -48,8 +54,7 @@ class Exchange:
 
     def header(self, name: bytes) -> bytes | None:
         """None if it is absent, or given twice."""
-        values = self.lines(name)
-        return values[0] if len(values) == 1 else None
+        return self._headers.get(name)
 
     def lines(self, name: bytes) -> list[bytes]:
         return [value for key, value in self.scope["headers"] if key == name]
@@ -57,29 +62,45 @@ class Exchange:
     def bearer_token(self) -> bytes:
         return bearer_token_in(self.header(b"authorization") or b"")
 
+    def origin_of(self, caller: Caller, via: str = "") -> Origin:
+        traceparent = self._headers.get(b"traceparent")
+        trace = caller_trace_in(traceparent.decode("latin-1")) if traceparent else None
+        return Origin(caller, self.address, self.trace_id, via, trace)
+
+    def has_arrived(self) -> bool:
+        """Whether the whole body is here, so that reading it will not wait."""
+        return "has_arrived" in self.scope
+
     def has_left(self) -> bool:
         """Whether the connection has closed, so that no reply can arrive."""
         return bool(self.scope["is_closed"]())
 
     async def body(self, bytes_max: int) -> bytes:
         """Stops reading just past the limit, which is enough for the parser to refuse it."""
-        body = b""
+        body = await (self._read(bytes_max) if self.has_arrived() else self._read_in_time(bytes_max))
+        # The parser drops the body of a request that asks to change protocol, as Java's client does by default.
+        if not body and self.scope["method"] in ("POST", "PUT", "PATCH") and self.header(b"upgrade"):
+            raise Refused(MALFORMED.because("Use HTTP/1.1, and send no `Upgrade` header.", "Upgrade"))
+        return body
+
+    async def _read_in_time(self, bytes_max: int) -> bytes:
         try:
             async with asyncio.timeout(BODY_SECONDS_MAX):
-                while len(body) <= bytes_max:
-                    message = await self.receive()
-                    if message["type"] != "http.request":
-                        raise CallerLeft
-                    body += message["body"]
-                    if not message["more_body"]:
-                        break
+                return await self._read(bytes_max)
         except TimeoutError:
             raise Refused(
                 MALFORMED.because(f"The body took over {BODY_SECONDS_MAX} seconds to arrive.", "body")
             ) from None
-        # The parser drops the body of a request that asks to change protocol, as Java's client does by default.
-        if not body and self.scope["method"] in ("POST", "PUT", "PATCH") and self.header(b"upgrade"):
-            raise Refused(MALFORMED.because("Use HTTP/1.1, and send no `Upgrade` header.", "Upgrade"))
+
+    async def _read(self, bytes_max: int) -> bytes:
+        body = b""
+        while len(body) <= bytes_max:
+            message = await self.receive()
+            if message["type"] != "http.request":
+                raise CallerLeft
+            body += message["body"]
+            if not message["more_body"]:
+                break
         return body
 
     def repeated_parameter(self) -> str | None:
@@ -104,6 +125,8 @@ class Exchange:
             # A token is removed before the path is cut, since part of one would not be recognised.
             path = without_tokens(self.scope["path"].encode()).decode()[:100]
             who = {"trace_id": origin.trace_id, "key_id": origin.caller.key_id}
+            if origin.caller_trace:
+                who["caller_trace_id"] = origin.caller_trace.trace_id
             log.info("request", **who, route=f"{self.scope['method']} {path}", status=status)
 
     async def reply(self, status: int, content: object, extra: Iterable[Header] = ()) -> None:

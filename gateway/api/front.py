@@ -11,7 +11,9 @@ from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.app import build_app
 from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange, Header
+from gateway.api.status import METRICS_PATH
 from gateway.console.entrance import Entrance, is_console
+from gateway.directory.people import Caller
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.kite.door import KiteDoor, is_kites
@@ -36,6 +38,8 @@ _EXTRA_HEADERS: dict[int, list[Header]] = {
     429: [(b"retry-after", b"1")],
     503: [(b"retry-after", b"1")],
 }
+# No key, and no person. It exists for the one route.
+_SCRAPER = Caller("scraper", "viewer")
 
 
 class Front:
@@ -49,7 +53,8 @@ class Front:
         networks = gateway.settings.trusted_proxies
         self._proxies = Proxies(networks) if networks else None
         self._log = structlog.get_logger().bind()
-        self._anonymous = 0
+        self._tally = gateway.telemetry.tally
+        self._anonymous_logged = 0
         gateway.background.every(10, self._log_anonymous)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -57,7 +62,7 @@ class Front:
         try:
             if self._proxies and self._proxies.include(exchange.address):
                 exchange.believe(self._proxies)
-            if door := self._other_door(scope):
+            if door := self._other_door(exchange):
                 await door(exchange)
                 return
             is_order = scope["path"] == "/v1/orders" and scope["method"] == "POST"
@@ -82,23 +87,33 @@ class Front:
             with suppress(RuntimeError):
                 await self._refuse(exchange, origin, CRASHED)
 
-    def _other_door(self, scope: Scope) -> Callable[[Exchange], Awaitable[None]] | None:
+    def _other_door(self, exchange: Exchange) -> Callable[[Exchange], Awaitable[None]] | None:
+        scope = exchange.scope
         if scope["type"] == "websocket":
             return self._kite.serve_socket
         if is_kites(scope["path"]):
             return self._kite.serve
+        if scope["path"] == METRICS_PATH and scope["method"] == "GET":
+            is_scraper = self._gateway.telemetry.metrics.is_scraper(exchange.bearer_token())
+            return self._serve_scraper if is_scraper else None
         return self._console.serve if is_console(scope["path"]) else None
 
     async def _authenticate(self, exchange: Exchange) -> Origin | None:
         caller = await self._callers.find(exchange.bearer_token())
-        return Origin(caller, exchange.address, exchange.trace_id) if caller else None
+        return (
+            exchange.origin_of(caller, "mcp" if exchange.scope["path"] == "/mcp" else "") if caller else None
+        )
 
     async def _body(self, exchange: Exchange, bytes_max: int = BODY_BYTES_MAX) -> bytes:
         """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
+        must_wait = not exchange.has_arrived()
         body = await exchange.body(bytes_max)
-        if self._callers.caller_for(exchange.bearer_token()) is None:
+        if must_wait and self._callers.caller_for(exchange.bearer_token()) is None:
             raise Refused(NO_VALID_TOKEN)
         return body
+
+    async def _serve_scraper(self, exchange: Exchange) -> None:
+        await self._pass_on(exchange, exchange.origin_of(_SCRAPER), b"", as_json=False)
 
     async def _serve_open(self, exchange: Exchange, route: Declaration) -> None:
         body = await exchange.body(route.bytes_max)
@@ -164,6 +179,7 @@ class Front:
         await self._app(scope, receive, exchange.holding_back_500(send))
 
     async def _refuse(self, exchange: Exchange, origin: Origin | None, *reasons: Reason) -> None:
+        self._tally.note_refusal(reasons)
         exchange.log_request(origin, await self._answer(exchange, Answer("denied", reasons=reasons)))
 
     async def _answer(self, exchange: Exchange, answer: Answer) -> int:
@@ -172,10 +188,10 @@ class Front:
         return status
 
     def _count_anonymous(self) -> None:
-        self._anonymous += 1
+        self._tally.anonymous += 1
 
     async def _log_anonymous(self) -> None:
         """Counted and not recorded one by one, so that strangers cannot fill the disk."""
-        if self._anonymous:
-            self._log.warning("anonymous_requests_refused", count=self._anonymous)
-            self._anonymous = 0
+        if count := self._tally.anonymous - self._anonymous_logged:
+            self._log.warning("anonymous_requests_refused", count=count)
+            self._anonymous_logged += count

@@ -1,13 +1,16 @@
-"""Routes that need no token."""
+"""How the process stands. All but its metrics need no token."""
 
 from typing import Any
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from gateway.api.access import Open, Parts
+from gateway.api.access import Open, Parts, StaffInOutage
 from gateway.readiness import missing_from, warnings_for
 from gateway.sir.schema import sir_schema
+
+METRICS_PATH = "/metrics"
 
 router = APIRouter(tags=["status"])
 
@@ -46,6 +49,12 @@ async def readiness(gateway: Parts, _: Open, response: Response) -> Readiness:
         policy_revision=gateway.policy.pack.revision,
         simulated=gateway.accounts.views.is_simulated,
     )
+
+
+@router.get(METRICS_PATH, response_class=PlainTextResponse)
+async def metrics(gateway: Parts, _: StaffInOutage) -> Response:
+    """This process's metrics, in Prometheus's text format. It also takes `PEHRA_METRICS_TOKEN`."""
+    return PlainTextResponse(await gateway.telemetry.metrics.scrape(), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/v1/schema/sir")

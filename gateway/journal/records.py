@@ -40,12 +40,23 @@ VETTED = "vetted"
 NULL = Raw(b"null")
 
 
-class Origin(Struct, frozen=True):
+class CallerTrace(Struct, frozen=True):
+    """The caller's own word, so nothing is ever looked up or decided by it."""
+
+    trace_id: str
+    span_id: str
+    sampled: bool
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
     """Who asked, and from where."""
 
     caller: Caller
     address: str
     trace_id: str
+    # `kite` or `mcp`, if the request came that way.
+    via: str = ""
+    caller_trace: CallerTrace | None = None
 
 
 class Unparsed(Struct):

@@ -2,22 +2,21 @@
 
 import time
 
-import structlog
-
 from gateway.journal.records import Origin
+from gateway.logs import log_plainly
 from gateway.pipeline.answers import Answer
-
-log = structlog.get_logger()
 
 
 def log_order(origin: Origin, answer: Answer, status: int, started: float) -> None:
     """`started` is on `time.perf_counter`."""
-    log.info(
-        "order",
-        trace_id=origin.trace_id,
-        client_id=origin.caller.client_id,
-        decision_id=answer.decision_id,
-        status=status,
-        codes=[reason.code for reason in answer.reasons],
-        took_ms=round((time.perf_counter() - started) * 1000, 1),
-    )
+    fields: dict[str, object] = {
+        "trace_id": origin.trace_id,
+        "client_id": origin.caller.client_id,
+        "decision_id": answer.decision_id,
+        "status": status,
+        "codes": [reason.code for reason in answer.reasons],
+        "took_ms": round((time.perf_counter() - started) * 10_000) / 10,
+    }
+    if origin.caller_trace:
+        fields["caller_trace_id"] = origin.caller_trace.trace_id
+    log_plainly("order", fields)

@@ -66,6 +66,11 @@ class Checkpoints:
     _one_connection: asyncio.Lock = field(default_factory=asyncio.Lock)
     _seen: Signed[Checkpoint] | None = None
     _surveyed_at: datetime | None = None
+    # When a step last left no record unsigned, or else when the process started.
+    covered_ms: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.covered_ms = self.clock.now_ms()
 
     async def fresh(self) -> Signed[Checkpoint]:
         """A checkpoint that covers every record stored before the call. With nothing new, it is the last one."""
@@ -86,6 +91,7 @@ class Checkpoints:
         # An outage must not be signed as a gap. The writers' marks keep until it ends.
         await self.until_journal_works()
         _, standing = await self.cover()
+        self.covered_ms = self.clock.now_ms()
         if self.is_alone and self.journal.stored and standing.has_open_writers(self.journal.writer):
             await self._close_earlier_writers()
 

@@ -27,6 +27,7 @@ from gateway.wiring.search import SearchParts, wire_search
 from gateway.wiring.staff import StaffParts, wire_staff
 from gateway.wiring.stores import Surroundings, open_policy, open_stores
 from gateway.wiring.strategies import StrategiesParts, wire_strategies
+from gateway.wiring.telemetry import TelemetryParts, wire_telemetry
 
 __all__ = ["Gateway", "Surroundings", "open_gateway"]
 
@@ -51,6 +52,7 @@ class Gateway(Core):
     candles: CandlesParts
     strategies: StrategiesParts
     gtt: GttParts
+    telemetry: TelemetryParts
 
 
 @asynccontextmanager
@@ -95,4 +97,5 @@ async def _with_subjects(core: Core) -> Gateway:
         candles=candles,
         strategies=await wire_strategies(core, candles, approvals),
         gtt=await wire_gtt(core),
+        telemetry=wire_telemetry(core, proof),
     )
