@@ -21,6 +21,7 @@ from gateway.evidence.settings import EvidenceSettings
 from gateway.gtt.settings import GttSettings
 from gateway.keys.settings import KeySettings
 from gateway.market.settings import FeedSettings
+from gateway.operations.settings import OperationsSettings
 from gateway.proof.settings import ProofSettings
 from gateway.services.folder import default_data_dir
 from gateway.services.programs import default_cache_dir
@@ -61,6 +62,7 @@ class Settings(
     StrategySettings,
     GttSettings,
     TelemetrySettings,
+    OperationsSettings,
 ):
     model_config = SettingsConfigDict(env_prefix="PEHRA_", env_ignore_empty=True, frozen=True)
 

@@ -25,9 +25,12 @@ class Readiness(BaseModel):
     simulated: bool
 
 
-@router.get("/healthz")
-async def health(_: Open) -> dict[str, str]:
-    """The process is alive, and can take a kill."""
+@router.get("/healthz", responses={503: {"description": "`draining`: it is about to stop."}})
+async def health(gateway: Parts, _: Open, response: Response) -> dict[str, str]:
+    """The process is alive, can take a kill, and is not about to stop."""
+    if gateway.health.is_draining:
+        response.status_code = 503
+        return {"status": "draining"}
     return {"status": "ok"}
 
 
@@ -38,11 +41,12 @@ async def readiness(gateway: Parts, _: Open, response: Response) -> Readiness:
     `missing` lists `what` the install still lacks, each with the `command` that adds it.
     """
     problems = gateway.health.problems()
-    response.status_code = 503 if problems else 200
+    is_ready = not problems and not gateway.health.is_draining
+    response.status_code = 200 if is_ready else 503
     parts = {part: problems.get(part, "ok") for part in gateway.health.parts}
     warnings = warnings_for(gateway)
     return Readiness(
-        ready=not problems,
+        ready=is_ready,
         parts=parts,
         missing=[each._asdict() for each in missing_from(gateway)],
         warnings=warnings,
