@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,6 @@ LOOK_SECONDS = 1.0
 TRIAL_BYTES = 4 * 1024 * 1024
 # A part's time is in whole seconds, and a merge can have begun well before its failure is seen.
 MARGIN_SECONDS = 600
-
-_FAILED_WRITES = b"WriteBufferFromFileDescriptorWriteFailed\t"
 
 
 class DiskFailed(Exception):
@@ -44,35 +43,43 @@ class _Part(NamedTuple):
 class DiskGuard:
     """Runs on the writer's thread."""
 
-    def __init__(self, table: str) -> None:
+    def __init__(self, client: Client, table: str, count_failed_writes: Callable[[], int]) -> None:
         self.is_damaged = False
+        self._client = client
         self._table = table
-        self._failed_writes: int | None = None
+        self._count_failed_writes = count_failed_writes
+        # The count is the whole process's, so it need not start at nought.
+        self._failed_writes = count_failed_writes()
         self._sound_at = time.time()
         # For each damaged merge, the parts that it was made from.
         self._sources: dict[str, list[_Part]] = {}
 
-    def prepare(self, client: Client) -> None:
-        """Before an insert. The count is the whole process's, so it need not start at nought."""
-        if self._failed_writes is None:
-            self._failed_writes = _failed_writes(client)
+    def prepare(self) -> None:
+        """Before an insert."""
         if self.is_damaged:
-            self.repair(client)
+            self.repair()
 
-    def look(self, client: Client) -> None:
+    def patrol(self) -> None:
+        """Between inserts, for the sake of merges."""
+        if self.is_damaged:
+            self.repair()
+        else:
+            self.look()
+
+    def look(self) -> None:
         """Raises if any write has failed since the last look."""
-        failed_writes = _failed_writes(client)
+        failed_writes = self._count_failed_writes()
         if failed_writes != self._failed_writes:
             self._failed_writes, self.is_damaged = failed_writes, True
-            client.command(f"SYSTEM STOP MERGES {self._table}")
-            self._find_damage(client)
+            self._client.command(f"SYSTEM STOP MERGES {self._table}")
+            self._find_damage()
             raise DiskFailed("the disk refused a write")
         if not self.is_damaged:
             self._sound_at = time.time()
 
-    def repair(self, client: Client) -> None:
+    def repair(self) -> None:
         """A damaged insert is repeated by the writer. A damaged merge is replaced by its sources."""
-        damaged = self._find_damage(client)
+        damaged = self._find_damage()
         _try_the_disk()
         for part in damaged:
             sources = self._sources.get(part.name, [])
@@ -80,22 +87,22 @@ class DiskGuard:
                 raise DiskFailed(f"a failed write has damaged stored records, in part {part.name}")
             for source in sources:
                 if _detached(source).exists():
-                    client.command(f"ALTER TABLE {self._table} ATTACH PART '{source.name}'")
-            client.command(f"ALTER TABLE {self._table} DETACH PART '{part.name}'")
-        self.look(client)
-        client.command(f"SYSTEM START MERGES {self._table}")
+                    self._client.command(f"ALTER TABLE {self._table} ATTACH PART '{source.name}'")
+            self._client.command(f"ALTER TABLE {self._table} DETACH PART '{part.name}'")
+        self.look()
+        self._client.command(f"SYSTEM START MERGES {self._table}")
         self.is_damaged, self._sources = False, {}
 
-    def _find_damage(self, client: Client) -> list[_Part]:
+    def _find_damage(self) -> list[_Part]:
         """Also keeps a damaged merge's sources, which ClickHouse is about to delete."""
-        found = client.query(
+        found = self._client.query(
             "SELECT name, path, active, level, rows, partition_id, min_block_number, max_block_number "
             "FROM system.parts WHERE table = {table:String} AND rows > 0 "
             "AND (NOT active OR toUnixTimestamp(modification_time) >= {since:UInt32})",
             {"table": self._table, "since": int(self._sound_at) - MARGIN_SECONDS},
         )
         parts = [_Part(*row) for row in found.result_rows]
-        damaged = [part for part in parts if part.active and not self._is_whole(client, part)]
+        damaged = [part for part in parts if part.active and not self._is_whole(part)]
         for merged in (part for part in damaged if part.name not in self._sources):
             within = [part for part in parts if merged.covers(part)]
             sources = [part for part in within if not any(other.covers(part) for other in within)]
@@ -105,15 +112,9 @@ class DiskGuard:
             self._sources[merged.name] = sources
         return damaged
 
-    def _is_whole(self, client: Client, part: _Part) -> bool:
+    def _is_whole(self, part: _Part) -> bool:
         check = f"CHECK TABLE {self._table} PART '{part.name}' SETTINGS check_query_single_value_result = 1"
-        return bool(client.raw_query(check, fmt="TSVRaw") == b"1\n")
-
-
-def _failed_writes(client: Client) -> int:
-    # Planning a WHERE clause costs more than reading the whole table, which leaves out counts of nought.
-    counts = client.raw_query("SELECT event, value FROM system.events", fmt="TSVRaw")
-    return int(counts.partition(_FAILED_WRITES)[2].partition(b"\n")[0] or 0)
+        return bool(self._client.raw_query(check, fmt="TSVRaw") == b"1\n")
 
 
 def _detached(part: _Part) -> Path:

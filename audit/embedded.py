@@ -6,6 +6,8 @@ import sys
 import threading
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
 
 import clickhouse_connect
 from clickhouse_connect.driver import Client
@@ -29,6 +31,16 @@ def open_embedded(path: str, settings: Mapping[str, int | str]) -> Client:
         settings={**_SESSION, **settings},
         chdb_options={"config-file": str(_CONFIG)},
     )
+
+
+def open_engine(path: str, settings: Mapping[str, int | str]) -> Any:
+    """chdb's own connection, to a folder that `open_embedded` has opened."""
+    engine = importlib.import_module("chdb").connect(
+        f"{os.path.realpath(path)}?{urlencode({'config-file': _CONFIG})}"
+    )
+    for name, value in {**_SESSION, **settings}.items():
+        engine.query(f"SET {name} = '{value}'")
+    return engine
 
 
 def _load_engine() -> None:

@@ -10,7 +10,9 @@ import clickhouse_connect
 from clickhouse_connect.driver import Client
 
 from audit import replicas, schema
-from audit.disk_guard import LOOK_SECONDS, DiskFailed, DiskGuard
+from audit.disk_guard import LOOK_SECONDS, DiskFailed
+from audit.embedded import open_embedded
+from audit.inserter import Inserter
 from audit.views import TABLE as TABLE
 
 WRITER_SETTINGS: dict[str, int | str] = {
@@ -48,28 +50,18 @@ class Connection:
         self._embedded = url.startswith("chdb:")
         self._client: Client | None = None
         self._thread = ThreadPoolExecutor(1, "journal")
-        self._guard = DiskGuard(TABLE)
+        self._inserter: Inserter | None = None
         self._watching: asyncio.Task[None] | None = None
 
     def create_table(self) -> asyncio.Future[None]:
         return self._run(_create_table)
 
     def insert(self, rows: bytes) -> asyncio.Future[None]:
-        def insert(client: Client) -> None:
-            if self._embedded:
-                self._guard.prepare(client)
-            receipt = client.raw_insert(
-                TABLE, insert_block=rows, settings=_sparing(client, rows), fmt="JSONEachRow"
-            )
-            if self._embedded:
-                self._guard.look(client)
-            # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
-            elif "written_rows" not in receipt.summary:
-                raise JournalDown("the insert's acknowledgement did not come from ClickHouse")
-
-        if self._embedded and self._watching is None:
+        if not self._embedded:
+            return self._run(lambda client: _insert_at_server(client, rows))
+        if self._watching is None:
             self._watching = asyncio.create_task(self._watch_merges())
-        return self._run(insert)
+        return self._run(lambda client: self._inserter_of(client).insert(rows, _sparing(client, rows)))
 
     async def lines(
         self, column: str, query: str, parameters: Mapping[str, object] | None = None
@@ -97,16 +89,22 @@ class Connection:
     def close(self) -> asyncio.Future[None]:
         if self._watching:
             self._watching.cancel()
-        return asyncio.wrap_future(
-            self._thread.submit(lambda: self._client.close() if self._client else None)
-        )
+        return asyncio.wrap_future(self._thread.submit(self._close))
+
+    def _close(self) -> None:
+        for each in filter(None, (self._inserter, self._client)):
+            each.close()
+
+    def _inserter_of(self, client: Client) -> Inserter:
+        self._inserter = self._inserter or Inserter(client, self._url.removeprefix("chdb://"), self._settings)
+        return self._inserter
 
     async def _watch_merges(self) -> None:
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             # Damage that is found here fails the next insert, unless it has been repaired by then.
             with suppress(JournalDown):
-                await self._run(self._guard.repair if self._guard.is_damaged else self._guard.look)
+                await self._run(lambda client: self._inserter_of(client).guard.patrol())
 
     def _run(self, work: Callable[[Client], Value]) -> asyncio.Future[Value]:
         return asyncio.get_running_loop().run_in_executor(self._thread, self._on_thread, work)
@@ -127,8 +125,7 @@ class Connection:
 
     def _connect(self) -> Client:
         if self._embedded:
-            path = self._url.removeprefix("chdb://")
-            return clickhouse_connect.get_client(interface="chdb", path=path, settings=dict(self._settings))
+            return open_embedded(self._url.removeprefix("chdb://"), self._settings)
         return clickhouse_connect.get_client(
             dsn=self._url,
             settings=dict(self._settings),
@@ -137,6 +134,13 @@ class Connection:
             query_retries=0,
             autogenerate_session_id=False,
         )
+
+
+def _insert_at_server(client: Client, rows: bytes) -> None:
+    receipt = client.raw_insert(TABLE, insert_block=rows, settings=_sparing(client, rows), fmt="JSONEachRow")
+    # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
+    if "written_rows" not in receipt.summary:
+        raise JournalDown("the insert's acknowledgement did not come from ClickHouse")
 
 
 def _tuned(client: Client) -> Client:

@@ -31,7 +31,8 @@ class Replying:
 
     def _respond(self, call):
         self.calls.append(call)
-        return self.status, _text(self.reply(call) if callable(self.reply) else self.reply).encode()
+        body = _text(self.reply(call) if callable(self.reply) else self.reply).encode()
+        return self.status, body
 
 
 class _SetLine(Line):
