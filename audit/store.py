@@ -92,8 +92,10 @@ class Connection:
         return asyncio.wrap_future(self._thread.submit(self._close))
 
     def _close(self) -> None:
-        for each in filter(None, (self._inserter, self._client)):
-            each.close()
+        if self._inserter:
+            self._inserter.close()
+        if self._client:
+            self._client.close()
 
     def _inserter_of(self, client: Client) -> Inserter:
         self._inserter = self._inserter or Inserter(client, self._url.removeprefix("chdb://"), self._settings)
