@@ -107,10 +107,18 @@ class JournalWriter:
         self.append(entry)
         await self.flush()
 
-    async def write_or_spool(self, entry: Entry) -> None:
-        """For denials, which callers can cause without limit, and which must be answered regardless."""
+    async def write_or_spool(self, entry: Entry, pause_seconds: float = 0) -> None:
+        """For denials, which callers can cause without limit, and which must be answered regardless.
+
+        During a pause the entry rides with others' inserts, and hurries none.
+        """
         if self._backlog_bytes < BACKLOG_BYTES_MAX:
             self.append(entry)
+            if pause_seconds:
+                seq = self.sealed
+                await asyncio.sleep(pause_seconds)
+                if self.stored and self.stored.seq >= seq:
+                    return
             with suppress(JournalDown):
                 await self.flush()
             return

@@ -7,11 +7,11 @@ from gateway.clock import Clock
 from gateway.directory.people import Caller
 from gateway.live.store import Script, Store
 from gateway.pipeline.answers import RATE_EXCEEDED, Answer
-from gateway.refusals import KEY_REUSED, TOO_MANY_TRIES
+from gateway.refusals import KEY_REUSED, OVERLOADED, TOO_MANY_TRIES
 from killswitch.triggers import RUNAWAY_WINDOW_SECONDS
 
 _KINDS = {
-    **dict.fromkeys((RATE_EXCEEDED, QUEUE_FULL.code, TOO_MANY_TRIES.code), "rate_denials"),
+    **dict.fromkeys((RATE_EXCEEDED, QUEUE_FULL.code, TOO_MANY_TRIES.code, OVERLOADED.code), "rate_denials"),
     **dict.fromkeys(("DUPLICATE_ORDER", KEY_REUSED.code), "repeats"),
 }
 _STRIKES = Script("strikes", list[tuple[int, str, int]])

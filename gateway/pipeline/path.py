@@ -61,14 +61,14 @@ class OrderPath:
 
     def conclude(self, proposal: Proposal, answer: Answer) -> None:
         # An approval's or a strategy's attempts are the gateway's doing, and no sign that the agent has run away.
-        if not (proposal.grant or proposal.until_ms):
+        if not (proposal.grant or proposal.until_ms or self.crowd.excuses(proposal, answer)):
             self.strikes.judge(proposal.origin.caller, answer)
         for onlooker in self.onlookers:
             onlooker(proposal, answer)
 
     async def _walk(self, proposal: Proposal, decisions_left: int) -> Answer:
         await self.freshener.freshen(proposal)
-        decision = await self.decider.decide(proposal)
+        decision = await self.crowd.in_turn(proposal, self.decider.decide)
         if isinstance(decision, Denied):
             decision = await self.second_look.reconsider(proposal, decision)
         if isinstance(decision, Answer):

@@ -12,6 +12,7 @@ from gateway.clock import Clock
 from gateway.ids import new_id
 from gateway.journal.access import needing_journal
 from gateway.journal.records import DECISION, VETTED, DecisionData, Origin, Unparsed, WholeData, about
+from gateway.pipeline.allowance import DenialBrake
 from gateway.pipeline.answers import Answer, worth_telling
 from gateway.pipeline.proposal import Allowed, Denied, Held, Proposal
 from gateway.pipeline.whole_decider import Judged, order_of
@@ -28,6 +29,7 @@ class Recorder:
     clock: Clock
     # Each is told of every request that never became a proposal.
     onlookers: list[Callable[[Origin, Answer], None]] = field(default_factory=list)
+    brake: DenialBrake = field(default_factory=DenialBrake)
 
     async def allow(self, proposal: Proposal, allowed: Allowed) -> None:
         """Returns only once the record is durable."""
@@ -125,7 +127,7 @@ class Recorder:
         )
 
     async def _record_denial(self, entry: Entry, *, margin_unasked: bool = False) -> Answer:
-        await self.journal.write_or_spool(entry)
+        await self.journal.write_or_spool(entry, self.brake.pause_for(entry.data.origin.caller))
         return Answer(
             "denied",
             order_id=entry.order_id or None,

@@ -40,6 +40,7 @@ from gateway.pipeline import vetter
 from gateway.pipeline.cancel_queue import CancelQueue
 from gateway.pipeline.crowd import Crowd
 from gateway.pipeline.decider import Decider
+from gateway.pipeline.demand import Demand
 from gateway.pipeline.freshener import Freshener
 from gateway.pipeline.gate import Gate
 from gateway.pipeline.holder import Holder
@@ -48,6 +49,7 @@ from gateway.pipeline.planner import Planner
 from gateway.pipeline.recorder import Recorder
 from gateway.pipeline.second_look import SecondLook
 from gateway.pipeline.settler import Settler
+from gateway.pipeline.triage import Triage
 from gateway.pipeline.whole_decider import WholeDecider
 from gateway.reconcile import reconciler, roll_call
 from gateway.reconcile.desk import Desk
@@ -155,7 +157,7 @@ def wire_core(
     decider = Decider(books, planner, engine, settler, directory, journal, archive, brokers)
     path = OrderPath(
         stores.keyring,
-        Crowd(),
+        Crowd(Triage(books, quotes, accounts), Demand(directory, books)),
         Freshener(books, accounts, quotes, directory, clock, settings.quote_age_ms),
         decider,
         SecondLook(decider, CancelQueue(redis), accounts, margins, books),

@@ -4,7 +4,7 @@ import pytest
 import uvicorn
 from uvicorn.server import ServerState
 
-from gateway.api.connection import ClosedWhenIdle
+from gateway.api.connection import PIPELINED_MAX, Connection, HeadWithBody
 from tests.gate import raw
 
 IDLE_SECONDS = 0.3
@@ -21,7 +21,7 @@ async def slow_app(_scope, _receive, send):
 async def connection():
     config = uvicorn.Config(slow_app, ws="none", log_config=None, timeout_keep_alive=IDLE_SECONDS)
     loop = asyncio.get_running_loop()
-    server = await loop.create_server(lambda: ClosedWhenIdle(config, ServerState(), {}), "127.0.0.1", 0)
+    server = await loop.create_server(lambda: Connection(config, ServerState(), {}), "127.0.0.1", 0)
     async with raw.connection({"url": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"}) as ends:
         yield ends
     server.close()
@@ -40,3 +40,29 @@ async def test_a_connection_that_waits_for_its_answer_is_kept(connection):
     writer.write(REQUEST)
 
     assert await raw.read_reply(reader) == (204, b"")
+
+
+async def test_a_connection_that_asks_far_ahead_of_its_answers_is_refused(connection):
+    reader, writer = connection
+    writer.write(REQUEST * (PIPELINED_MAX + 2))
+
+    assert (await raw.read_reply(reader))[0] == 400
+
+
+class Wire(list):
+    write = list.append
+
+    def is_closing(self):
+        return False
+
+
+async def test_a_replys_head_leaves_with_its_body_or_alone_if_none_follows():
+    plain, streamed = Wire(), Wire()
+    reply, stream = (HeadWithBody(wire, asyncio.get_running_loop()) for wire in (plain, streamed))
+    reply.write(b"head ")
+    reply.write(b"body")
+    stream.write(b"head ")
+    await asyncio.sleep(0)
+    stream.write(b"event")
+
+    assert (plain, streamed) == ([b"head body"], [b"head ", b"event"])
