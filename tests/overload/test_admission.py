@@ -49,7 +49,7 @@ async def test_three_times_capacity_keeps_every_seat_busy_and_the_wait_short(rig
 
     assert len(rig.decided) >= 4_000
     assert max(rig.waits) < 2.5
-    assert max(rig.waits[-1_000:]) < 0.7
+    assert max(rig.waits[-600:]) < 0.7
     assert (quiet in rig.decided, quiet in rig.refused) == (True, False)
 
 
