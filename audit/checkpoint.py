@@ -7,7 +7,7 @@ import msgspec
 
 from audit.merkle import root_of
 from audit.record import FIRST_LINK
-from audit.signed import Hex, Instant, Signed, Statement
+from audit.signed import Hex, Instant, Signed, Statement, read_signed
 from audit.verify import BrokenChain, Walk, bad_record
 
 SPAN_RECORDS_MAX = 1_024
@@ -117,3 +117,7 @@ class SpanCheck:
         if walk.link.hex() != span.link or (span.root and root_of(self._digests).hex() != span.root):
             others = f"or another up to {span.last} " if span.size > 1 else ""
             raise bad_record(span.writer, span.first, f"{others}was altered and given a new hash")
+
+
+def read_checkpoints(lines: list[bytes]) -> list[Signed[Checkpoint]]:
+    return [read_signed(line, Checkpoint) for line in lines]

@@ -59,3 +59,11 @@ class Copies:
 def _files_in(folder: Path) -> list[Path]:
     files = sorted(folder.rglob("*.jsonl"))
     return [file for file in files if not file.relative_to(folder).parts[0].startswith(RESTORED)]
+
+
+def copies_in(folder: Path, install_id: str) -> Copies | None:
+    try:
+        return Copies(folder, install_id)
+    except OSError:
+        # The copier reports a folder that is out of reach.
+        return None

@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psycopg
-from alembic import command
-from alembic.config import Config
-from alembic.script import ScriptDirectory
 from msgspec.structs import replace
 from psycopg.sql import SQL, Composed, Identifier
 from sqlalchemy import Connection, NullPool, Table, create_engine, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from gateway import directory
 from gateway.backup.manifest import TableCopy
+from gateway.directory.migrating import known_revisions as known_revisions
+from gateway.directory.migrating import migrate as migrate
 from gateway.directory.tables import install, metadata
 from gateway.errors import CannotStart, Unavailable
 from gateway.proof import tables as proof_tables
@@ -44,11 +42,6 @@ def todays_tables(*, of_checkpoints: bool) -> list[TableCopy]:
         for table in metadata.sorted_tables
         if (table.name in proofs) == of_checkpoints
     ]
-
-
-def known_revisions() -> list[str]:
-    """Newest first."""
-    return [each.revision for each in ScriptDirectory.from_config(_migrations(None)).walk_revisions()]
 
 
 @contextmanager
@@ -95,10 +88,6 @@ def is_empty(connection: Connection) -> bool:
     return not inspect(connection).get_table_names()
 
 
-def migrate(connection: Connection, revision: str) -> None:
-    command.upgrade(_migrations(connection), revision)
-
-
 @contextmanager
 def loading(connection: Connection) -> Iterator[None]:
     """Rows that migrations or triggers would add are in the copy already."""
@@ -135,10 +124,3 @@ def _copy(table: TableCopy, direction: str) -> Composed:
 
 def _cursor(connection: Connection) -> psycopg.Cursor[Any]:
     return connection.connection.cursor()  # type: ignore[return-value]
-
-
-def _migrations(connection: Connection | None) -> Config:
-    config = Config(attributes={"connection": connection})
-    folder = Path(directory.__file__).with_name("migrations")
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config

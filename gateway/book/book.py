@@ -1,6 +1,6 @@
 """One client's rows, with the sums and indexes that keep a decision's cost apart from the day's size."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -52,7 +52,7 @@ class Book:
         # By API key.
         self.budget_used: Counter[str] = Counter()
         # Pehra's newest orders as first seen, reaching back `DUPLICATE_MS` from the last of them.
-        self._newest: deque[Order] = deque()
+        self._newest: list[Order] = []
         self._newest_ms = 0
 
     def put(self, row: Row) -> None:
@@ -207,7 +207,7 @@ class Book:
         if order.created_at_ms >= oldest_ms:
             self._newest.append(order)
         while self._newest and self._newest[0].created_at_ms < oldest_ms:
-            self._newest.popleft()
+            del self._newest[0]
 
     def _put_account(self, account: Account) -> None:
         self.account = account

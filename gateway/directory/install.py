@@ -1,15 +1,12 @@
 """Opens the database at start: migrates it, and checks that it belongs with this journal, key and mode."""
 
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import Connection, func, insert, select
 
 from gateway.directory import tables
 from gateway.directory.database import Database
+from gateway.directory.migrating import is_current, migrate
 from gateway.directory.vault import KEY_FILE, Vault
 from gateway.errors import CannotStart, Unavailable
 from gateway.ids import new_id
@@ -58,14 +55,8 @@ def hold_start_up_lock(connection: Connection) -> None:
 
 def _migrate(connection: Connection) -> bool:
     hold_start_up_lock(connection)
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    try:
-        command.upgrade(config, "head")
-    except CommandError:
-        raise CannotStart(
-            "The database was written by a newer Pehra. Run that version or a later one."
-        ) from None
+    if not is_current(connection):
+        migrate(connection)
     return connection.execute(select(tables.install)).first() is not None
 
 

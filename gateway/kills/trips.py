@@ -1,5 +1,6 @@
 """Engages a kill when the day's loss or a runaway program calls for one."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from brokers.money import format_money
@@ -18,6 +19,7 @@ from killswitch.triggers import RunawayThreshold, Trip, loss_trip, runaway_trip
 
 STEP_SECONDS = 0.5
 FIGURES_WAIT_MS = 5_000
+BOOKS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -33,25 +35,34 @@ class Trips:
     found_safe: dict[str, object] = field(default_factory=dict)
 
     async def step(self) -> None:
-        for book in self.reconciler.owned_books():
+        books = self.reconciler.owned_books()
+        for start in range(0, len(books), BOOKS_AT_ONCE):
+            await self._judge_losses(books[start : start + BOOKS_AT_ONCE])
+            await asyncio.sleep(0)
+        for key_id, window in (await self.strikes.share()).items():
+            if trip := runaway_trip(window, self.threshold):
+                await self._engage(("api_key", key_id), trip)
+                await self.strikes.forget(key_id)
+
+    async def _judge_losses(self, books: list[LiveBook]) -> None:
+        for book in books:
             limit = self.directory.limits_of(book.client_id).daily_loss
+            figures = book.edition, self.marks.epoch, limit
+            if (
+                figures == self.found_safe.get(book.client_id)
+                and book.client_id not in self.incomplete_since_ms
+            ):
+                continue
             if (
                 limit is None
                 or book.account.day != self.directory.instruments.today
                 or self._awaits_figures(book)
             ):
                 continue
-            figures = book.edition, self.marks.epoch, limit
-            if figures == self.found_safe.get(book.client_id):
-                continue
             if trip := loss_trip(*book.profit(self.marks), limit, format_money):
                 await self._engage(("client", book.client_id), trip)
             else:
                 self.found_safe[book.client_id] = figures
-        for key_id, window in (await self.strikes.share()).items():
-            if trip := runaway_trip(window, self.threshold):
-                await self._engage(("api_key", key_id), trip)
-                await self.strikes.forget(key_id)
 
     def _awaits_figures(self, book: LiveBook) -> bool:
         """Just after a start, a hedged book can show its losses before its gains. The wait has an end."""

@@ -9,13 +9,13 @@ from pathlib import Path
 import structlog
 from sqlalchemy import Connection, func, select
 
-from audit.checkpoint import Checkpoint, Lineage, Span
-from audit.copies import Copies
+from audit.checkpoint import Checkpoint, Lineage, Span, read_checkpoints
+from audit.copies import Copies, copies_in
 from audit.findings import copies_text, failure_text, first_bad, outcome_text, period_text
 from audit.instants import from_us, to_us
 from audit.losses import NO_LOSSES
 from audit.pieces import Piece, Tally, check_pieces, extents_of, pieces_of
-from audit.signed import Signed, read_signed
+from audit.signed import Signed
 from audit.survey import Census, Extent, Survey
 from audit.verify import BrokenChain, bad_record
 from gateway.journal.access import needing_journal
@@ -90,7 +90,7 @@ class _Pass:
         self._expired_before = (await self._checkpoints.standing()).expired_before
         # Copies and rows are looked at before signing, so whatever is then left unsigned is not merely new.
         if copies_dir:
-            self._copies = await offload(_copies_in, copies_dir, self._checkpoints.install_id)
+            self._copies = await offload(copies_in, copies_dir, self._checkpoints.install_id)
         starts = [at for at in (self.since, self._expired_before) if at]
         census = await self._survey.census(max(starts, default=None), self.before)
         _, standing = await self._checkpoints.cover(census.tips)
@@ -150,7 +150,7 @@ class _Pass:
         last = min(last, standing.number) if self.before else standing.number
         self._lineage = Lineage(first)
         async for lines in shelf.pages(database, first, last):
-            for signed in await hashing(len(lines) * SIGNATURE_RECORDS, _read_all, lines):
+            for signed in await hashing(len(lines) * SIGNATURE_RECORDS, read_checkpoints, lines):
                 self._follow(signed, standing)
                 for span in filter(self._is_wanted, signed.said.spans):
                     yield span
@@ -209,15 +209,3 @@ def _fault_of(writer: str, seq: int, standing: Standing) -> str:
     if seq > standing.head(writer).seq:
         return "was added: its writer's chain does not lead to it"
     return "was added or altered: no checkpoint has it at that time"
-
-
-def _read_all(lines: list[bytes]) -> list[Signed[Checkpoint]]:
-    return [read_signed(line, Checkpoint) for line in lines]
-
-
-def _copies_in(folder: Path, install_id: str) -> Copies | None:
-    try:
-        return Copies(folder, install_id)
-    except OSError:
-        # The copier reports a folder that is out of reach.
-        return None

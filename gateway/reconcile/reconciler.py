@@ -28,7 +28,8 @@ READS_AT_ONCE = 50
 
 log = structlog.get_logger()
 
-_WATCH = Script("watch", dict[str, int])
+# The cursor of the next page, and the version of each account that is the caller's own.
+_WATCH = Script("watch", tuple[str, dict[str, int]])
 _UNWATCH = Script("unwatch", bool)
 _WATCHED = Script("watched", dict[str, int])
 
@@ -50,9 +51,8 @@ class Reconciler:
         self._next_idle_check_ms: dict[str, int] = {}
 
     def owned_books(self) -> list[LiveBook]:
-        return [
-            watch.book for watch in self.watches.values() if watch.book.generation == self._store.generation
-        ]
+        generation = self._store.generation
+        return [watch.book for watch in self.watches.values() if watch.book.generation == generation]
 
     def proven_clients(self) -> Iterator[str]:
         return (name for name, watch in self.watches.items() if watch.book.synced_at_ms and not watch.failure)
@@ -75,7 +75,7 @@ class Reconciler:
 
     async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
         """See that some process watches the account, and give it a moment to read it."""
-        is_mine = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "one", book.client_id)
+        _, is_mine = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "one", book.client_id)
         watch = self._watch(book) if is_mine else None
         await self._books.read(book)
         if not wait or self.is_fresh(book):
@@ -134,16 +134,29 @@ class Reconciler:
             )
 
     async def step(self) -> None:
-        known = set(self.watches)
-        versions = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "all")
-        for client_id in known - versions.keys():
-            self._unwatch(client_id)
-        books = [self._watch(self._books.of(client_id)).book for client_id in versions]
-        await self._read_changed(books, versions)
-        for book in books:
-            await self._settle_abandoned(book)
-            await self._raise_old_unknowns(book)
-            await self._let_go_if_idle(book)
+        """A page at a time, so that orders never wait long for Redis or for this process."""
+        lost, cursor = set(self.watches), ""
+        while cursor != "0":
+            cursor, versions = await self._store.run(
+                _WATCH, self._process, OWNER_LIFE_MS, "page", cursor or "0"
+            )
+            lost.difference_update(versions)
+            if cursor == "0":
+                for client_id in lost:
+                    self._unwatch(client_id)
+            await self._tend(versions)
+
+    async def _tend(self, versions: dict[str, int]) -> None:
+        watches = [self.watches.get(name) or self._watch(self._books.of(name)) for name in versions]
+        await self._read_changed([watch.book for watch in watches], versions)
+        now_ms = self._clock.now_ms()
+        for watch in watches:
+            book = watch.book
+            if watch.rouse_if_changed():
+                await self._settle_abandoned(book)
+                await self._raise_old_unknowns(book)
+            if now_ms >= self._next_idle_check_ms.get(book.client_id, 0):
+                await self._let_go_if_idle(book)
 
     async def leave(self) -> None:
         """With no life left, this process loses its accounts at another's next step."""
@@ -159,9 +172,8 @@ class Reconciler:
             watch.stop()
 
     async def _read_changed(self, books: list[LiveBook], versions: dict[str, int]) -> None:
-        behind = [
-            book for book in books if book.edition != (self._store.generation, versions[book.client_id])
-        ]
+        generation = self._store.generation
+        behind = [book for book in books if book.edition != (generation, versions[book.client_id])]
         for start in range(0, len(behind), READS_AT_ONCE):
             await asyncio.gather(*map(self._books.read, behind[start : start + READS_AT_ONCE]))
 
@@ -193,8 +205,6 @@ class Reconciler:
 
     async def _let_go_if_idle(self, book: LiveBook) -> None:
         now_ms = self._clock.now_ms()
-        if now_ms < self._next_idle_check_ms.get(book.client_id, 0):
-            return
         self._next_idle_check_ms[book.client_id] = now_ms + min(self._idle_ms, 5_000)
         held = [key[:2] for key, line in book.lines.items() if line.is_active or line.undrawn]
         self._parts.sync.quotes.wanted.update(held)

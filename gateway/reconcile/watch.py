@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import structlog
 from msgspec.structs import replace
 
-from audit.waiting import wait_for_event
 from brokers.errors import ReadFailed
 from brokers.model import OrderReport
 from gateway.background import Background
@@ -19,6 +18,8 @@ from gateway.reconcile.sync import AccountSync, SyncParts
 
 PROMPT_GAP_SECONDS = 0.2
 POLL_SECONDS = 1.0
+# How long an account with nothing under way is left alone. Any change to it wakes it sooner.
+DOZE_SECONDS = 15.0
 DEAD_LOGIN_RETRY_SECONDS = 30.0
 STREAM_RETRY_SECONDS_MAX = 30.0
 # A request unconfirmed for longer than this is left to the usual reads.
@@ -62,6 +63,8 @@ class AccountWatch:
         self._order_waiters: list[asyncio.Future[None]] = []
         self._prompted = False
         self._streaming = False
+        # While it dozes, the book's edition and the login that it last saw.
+        self._dozing_on: object = None
         self._read_at = self._whole_due_at = 0.0
         self._whole_turn = self._light_turn = NEVER
         self._listener: tuple[str, asyncio.Task[None]] | None = None
@@ -75,6 +78,14 @@ class AccountWatch:
         self._listen_with(None)
         _release(self._waiters)
         _release(self._order_waiters)
+
+    def rouse_if_changed(self) -> bool:
+        """False only if the account has no request under way and no unknown order, and is as it was."""
+        if self._dozing_on is None:
+            return True
+        if has_changed := self._dozing_on != self._basis():
+            self._wake.set()
+        return has_changed
 
     def read_now(self) -> asyncio.Future[None]:
         """Done once a whole read has been tried."""
@@ -117,7 +128,7 @@ class AccountWatch:
             if session is None:
                 _release(self._waiters)
                 _release(self._order_waiters)
-                await wait_for_event(self._wake, POLL_SECONDS)
+                await self._sleep(POLL_SECONDS)
                 continue
             self._book_turns()
             self._list_gtts_if_due(session)
@@ -133,9 +144,32 @@ class AccountWatch:
                 await self._read(session, whole=whole)
                 _release(waiting)
             else:
-                await wait_for_event(
-                    self._wake, min(POLL_SECONDS, self._whole_turn - now, self._light_turn - now)
-                )
+                await self._pause(now)
+
+    async def _pause(self, now: float) -> None:
+        """Waking thousands of calm accounts every second would take much of a core."""
+        self._dozing_on = self._basis() if self._is_calm() else None
+        whole_at = self._whole_due_at if self._whole_turn == NEVER else self._whole_turn
+        longest = DOZE_SECONDS if self._dozing_on else POLL_SECONDS
+        await self._sleep(min(longest, whole_at - now, self._light_turn - now))
+        self._dozing_on = None
+
+    async def _sleep(self, seconds: float) -> None:
+        """A bare timer, since a time-out costs an exception and a kilobyte for each account."""
+        timer = asyncio.get_running_loop().call_later(seconds, self._wake.set)
+        try:
+            await self._wake.wait()
+        finally:
+            timer.cancel()
+
+    def _basis(self) -> object:
+        return self.book.edition, self._parts.sync.directory.sessions.get(self.book.client_id)
+
+    def _is_calm(self) -> bool:
+        book = self.book
+        if book.gtts or self._sync.gtts.is_on or any(book.unknown()) or self._needs_polling():
+            return False
+        return not any(order.requests for order in book.unfinished.values())
 
     def _session(self) -> BrokerSession | None:
         session = self._parts.sync.directory.session_of(self.book.client_id, self._parts.sync.clock.now_ms())
@@ -218,9 +252,12 @@ class AccountWatch:
                     if not self._prompted and (report is None or self._is_news(report)):
                         self._prompted = True
                         self._wake.set()
+                    # Or each account would keep its last report.
+                    del report
             except Exception as error:  # noqa: BLE001 - An adaptor may be anyone's, and polling takes over.
                 log.warning("updates_failed", client_id=self.book.client_id, cause=type(error).__name__)
             self._streaming = False
+            self._wake.set()
             await asyncio.sleep(pause)
             pause = min(pause * 2, STREAM_RETRY_SECONDS_MAX)
 

@@ -18,6 +18,7 @@ STEP_SECONDS = 0.5
 ACCOUNTS_AT_ONCE = 10
 
 _SHARES = Script("shares", bool)
+_NEVER: tuple[object, dict[str, int]] = None, {}
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,21 @@ class FirmShares:
     _published: dict[str, tuple[object, dict[str, int]]] = field(default_factory=dict)
 
     async def step(self) -> None:
-        books = self.reconciler.owned_books()
+        epoch, published = self.marks.epoch, self._published
+        books = [
+            book
+            for book in self.reconciler.owned_books()
+            if published.get(book.client_id, _NEVER)[0] != (book.edition, epoch)
+        ]
         for start in range(0, len(books), ACCOUNTS_AT_ONCE):
             await asyncio.gather(*map(self._publish, books[start : start + ACCOUNTS_AT_ONCE]))
 
     async def _publish(self, book: LiveBook) -> None:
         seen = book.edition, self.marks.epoch
-        last_seen, last_shares = self._published.get(book.client_id, (None, {}))
-        if seen == last_seen:
-            return
+        last_seen, last_shares = self._published.get(book.client_id, _NEVER)
         shares = shares_of(book, self.marks)
         # Revaluing here spares the client's next order the work.
-        self.risk.current(book.client_id, book.valued(self.marks), self.directory.returns)
+        self.risk.keep_up(book.client_id, book.valued(self.marks), self.directory.returns)
         is_same = isinstance(last_seen, tuple) and last_seen[0] == book.edition and shares == last_shares
         pairs = (word for pair in shares.items() for word in pair)
         if is_same or await self.store.run(_SHARES, book.client_id, book.version, *pairs):

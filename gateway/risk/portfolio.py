@@ -1,5 +1,6 @@
 """A client's value at risk, before and with an order."""
 
+from collections import OrderedDict
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from gateway.book.valuation import Valuation
 from gateway.risk.history import Returns
 
 DOUBTS_GIVEN_MAX = 5
+# Each takes over 4 KB. A client who is not among them has its scenarios worked out again at its next order.
+PORTFOLIOS_KEPT = 2_000
 
 
 class Measures(NamedTuple):
@@ -35,12 +38,15 @@ class PortfolioRisk:
     """Keeps each client's scenarios, so that an order adds one underlying's worth and not the whole portfolio's."""
 
     def __init__(self) -> None:
-        self._portfolios: dict[str, _Portfolio] = {}
+        self._portfolios: OrderedDict[str, _Portfolio] = OrderedDict()
 
     def measure(
         self, client_id: str, valuation: Valuation, returns: Returns, underlying: str, after: Money
     ) -> Measures:
         held = self.current(client_id, valuation, returns)
+        self._portfolios.move_to_end(client_id)
+        if len(self._portfolios) > PORTFOLIOS_KEPT:
+            self._portfolios.popitem(last=False)
         held.measures = held.measures or returns.measures(held.scenarios)
         added = after - held.weights.get(underlying, 0)
         with_order = (
@@ -50,6 +56,11 @@ class PortfolioRisk:
         others = (doubt for name, doubt in held.doubts.items() if name != underlying)
         doubts = list(islice(chain([own_doubt] if own_doubt else [], others), DOUBTS_GIVEN_MAX))
         return Measures(*held.measures, *with_order, doubts)
+
+    def keep_up(self, client_id: str, valuation: Valuation, returns: Returns) -> None:
+        """Ahead of the client's next order, if that pushes out nobody who has ordered."""
+        if client_id in self._portfolios or len(self._portfolios) < PORTFOLIOS_KEPT:
+            self.current(client_id, valuation, returns)
 
     def current(self, client_id: str, valuation: Valuation, returns: Returns) -> _Portfolio:
         held = self._portfolios.get(client_id)

@@ -20,7 +20,7 @@ POSTGRES_SETTINGS = {
     "synchronous_commit": "on",
     "timezone": "UTC",
     # The tables are small, and every background process counts against the memory budget.
-    "shared_buffers": "16MB",
+    "shared_buffers": "8MB",
     "max_connections": "40",
     "io_method": "sync",
     "jit": "off",
@@ -88,6 +88,9 @@ def redis(bin_dir: Path, folder: DataFolder) -> Service:
         "appendonly": "no",
         "dir": str(folder.tmp),
         "maxmemory-policy": "noeviction",
+        # An idempotency key and a short book then take one allocation each, and not a hash table.
+        "hash-max-listpack-value": "1024",
+        "hash-max-listpack-entries": "64",
     }
     options = [word for name, value in settings.items() for word in (f"--{name}", value)]
     return Service(

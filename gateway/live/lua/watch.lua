@@ -9,7 +9,7 @@ for _, process in ipairs(redis.call('ZRANGE', alive, 0, -1)) do
   living[process] = true
 end
 
-local mine = {}
+local mine, cursor = {}, '0'
 local function adopt(client, owner)
   if not living[owner] then
     redis.call('HSET', watched, client, me)
@@ -24,9 +24,11 @@ if action == 'one' then
   redis.call('HSET', prefix .. 'meta:' .. ARGV[6], 'called_at', now)
   adopt(ARGV[6], redis.call('HGET', watched, ARGV[6]) or '')
 else
-  local owners = redis.call('HGETALL', watched)
+  local page = redis.call('HSCAN', watched, ARGV[6], 'COUNT', 1000)
+  local owners = page[2]
+  cursor = page[1]
   for i = 1, #owners, 2 do
     adopt(owners[i], owners[i + 1])
   end
 end
-return '{' .. table.concat(mine, ',') .. '}'
+return '["' .. cursor .. '",{' .. table.concat(mine, ',') .. '}]'
