@@ -11,6 +11,7 @@ from msgspec import Struct
 from yarl import URL
 
 from brokers.errors import BrokerError, ReadFailed
+from brokers.handshake import forget_handshake
 from brokers.http import Sessions
 from brokers.listings import Listings
 from brokers.model import Egress
@@ -100,6 +101,7 @@ class Line:
             if onward.scheme != "wss" and (onward.scheme != "ws" or url.scheme not in ("ws", "http")):
                 raise
             socket = await connect(onward)
+        forget_handshake(socket)
         async with socket:
             yield socket
 

@@ -1,7 +1,7 @@
 """Spaces reads out to a broker's limits."""
 
 from asyncio import CancelledError, sleep
-from collections import defaultdict, deque
+from collections import defaultdict
 from contextlib import suppress
 from time import monotonic
 
@@ -19,13 +19,13 @@ class Pacer:
         self._seconds = seconds
         self._quotas = quotas
         self._memory_seconds = max([seconds, *(quota.seconds for quota in quotas)])
-        self._turns: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._turns: defaultdict[str, list[float]] = defaultdict(list)
 
     async def wait_for_turn(self, client_id: str) -> None:
         """Raises `ReadFailed` at once if a quota is spent, rather than wait out a minute or an hour."""
         turns, now = self._turns[client_id], monotonic()
         while turns and turns[0] + self._memory_seconds <= now:
-            turns.popleft()
+            del turns[0]
         turn = self._next_turn(turns, now)
         turns.append(turn)
         if turn <= now:
@@ -38,7 +38,7 @@ class Pacer:
                 turns.remove(turn)
             raise
 
-    def _next_turn(self, turns: deque[float], now: float) -> float:
+    def _next_turn(self, turns: list[float], now: float) -> float:
         turn = max(now, turns[-1] if turns else now, _free_at(turns, self._count, self._seconds))
         for quota in self._quotas:
             free_at = _free_at(turns, quota.count, quota.seconds)
@@ -49,5 +49,5 @@ class Pacer:
         return turn
 
 
-def _free_at(turns: deque[float], count: int, seconds: float) -> float:
+def _free_at(turns: list[float], count: int, seconds: float) -> float:
     return turns[-count] + seconds if len(turns) >= count else 0
