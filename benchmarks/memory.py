@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import psutil
@@ -144,6 +145,9 @@ async def _through_a_day(
     loaded, _ = await stack.rest(size.rest_seconds / 2)
     await _do_staff_work(facts, order_id)
     steady, _ = await stack.rest(size.rest_seconds)
+    moving = asyncio.create_task(_move_a_price(Calls(bench.session, facts)))
+    _, moving_cpu = await stack.rest(size.rest_seconds)
+    moving.cancel()
     return {
         "requests_in_ledger": await bench.ledger_entries(0),
         "refused": dict(first.refusals + second.refusals),
@@ -153,6 +157,7 @@ async def _through_a_day(
         "steady_mb": steady.figures(),
         "idle_cpu_none_traded": untraded_cpu,
         "idle_cpu_all_traded": traded_cpu,
+        "idle_cpu_prices_moving": moving_cpu,
         "bytes_per_client": _growth(bare, untraded, bench.clients),
         "more_once_it_trades": _growth(half_traded, traded, bench.clients - half),
         "bytes_per_request": _growth(between, loaded, len(second.latencies)),
@@ -193,6 +198,13 @@ async def _do_staff_work(facts: dict[str, Any], order_id: str) -> None:
             answers[path] = (await calls.call("compliance", method, path)).http
     if set(answers.values()) != {200}:
         raise RuntimeError(f"Some of the staff's work failed: {answers}")
+
+
+async def _move_a_price(calls: Calls) -> None:
+    """Every client holds it."""
+    for price in cycle(("1500.10", "1500.00")):
+        await calls.sim("quotes", {"exchange": "NSE", "symbol": "INFY", "last_price": price})
+        await asyncio.sleep(SAMPLE_SECONDS)
 
 
 def _growth(before: Sample, after: Sample, count: int) -> Figures:
