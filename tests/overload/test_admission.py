@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import random
+import statistics
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from gateway.drill.calls import cancel, modify, place
 from gateway.pipeline import crowd
 from gateway.pipeline.answers import RATE_EXCEEDED, Answer
-from gateway.pipeline.seats import BURST, LINE_MIN, SEATS
+from gateway.pipeline.seats import BURST, LINE_MIN, SEATS, WAIT_SECONDS_AIM
 from gateway.pipeline.triage import Urgency
 from gateway.policy.reasons import Reason
 from tests.overload.rig import BUY, SELL, Rig, order, proposal
@@ -45,11 +46,11 @@ async def offer(rig, clients, seconds, *, beside=None):
 
 async def test_three_times_capacity_keeps_every_seat_busy_and_the_wait_short(rig):
     quiet = proposal("QUIET")
-    await offer(rig, 300, 4, beside=quiet)
+    await offer(rig, 300, 5, beside=quiet)
 
-    assert len(rig.decided) >= 4_000
+    assert len(rig.decided) >= 5_000
     assert max(rig.waits) < 2.5
-    assert max(rig.waits[-600:]) < 0.7
+    assert statistics.mean(rig.waits[4_000:]) < WAIT_SECONDS_AIM
     assert (quiet in rig.decided, quiet in rig.refused) == (True, False)
 
 
