@@ -16,7 +16,7 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     async with bench.gateway(len(sizes)) as gateway:
         calls = Calls(bench.session, gateway.facts)
         for (agent, client), size in zip(gateway.facts["clients"].items(), sizes, strict=True):
-            await _fill_book(calls, agent, client, size)
+            await fill_book(calls, agent, client, size)
         load = Load(bench.session, gateway.facts["url"], agents_of(gateway.facts))
         tallies = [Tally() for _ in sizes]
         for _ in range(50 if quick else 200):
@@ -35,7 +35,7 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     }
 
 
-async def _fill_book(calls: Calls, agent: str, client: str, size: int) -> None:
+async def fill_book(calls: Calls, agent: str, client: str, size: int) -> None:
     """Placed at the broker, since ten a second would take an hour. One in five rests, and the others fill."""
     order = {"client": client, "exchange": "NSE", "symbol": "SAIL", "quantity": 1, "product": "MIS"}
     for number in range(size):
@@ -45,7 +45,10 @@ async def _fill_book(calls: Calls, agent: str, client: str, size: int) -> None:
         )
     while True:
         positions = (await calls.call(agent, "GET", "/v1/positions")).body
-        if positions.get("as_of") and positions["items"][0]["open_buy_quantity"] == size // 5:
+        if (
+            positions.get("as_of")
+            and sum(row["open_buy_quantity"] for row in positions["items"]) == size // 5
+        ):
             return
         await asyncio.sleep(0.2)
 

@@ -63,7 +63,7 @@ class Auditor:
         return reply.body
 
     async def took_ms(self, paths: Iterable[str]) -> dict[str, float]:
-        seconds = [(await _timed(self.ask("GET", path)))[1] for path in paths]
+        seconds = [(await timed(self.ask("GET", path)))[1] for path in paths]
         return {"p50": percentile_ms(seconds, 50), "max": percentile_ms(seconds, 100)}
 
     async def download(self, path: str) -> None:
@@ -93,7 +93,7 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
     usual, gateway.settings = gateway.settings, gateway.settings | {"reconcile_seconds": 0.3}
     async with gateway:
         await trade_a_little(Calls(bench.session, gateway.facts), 200 if quick else 500)
-    made, seconds = await _timed(add_past(gateway, size))
+    made, seconds = await timed(add_past(gateway, size))
     counts = {name: made[name] for name in ("records", "decisions")}
     yield (
         "journal",
@@ -105,8 +105,8 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
         load = Load(bench.session, gateway.facts["url"], agents_of(gateway.facts))
         leave_marks(gateway, made["marks"])
         last_week = f"from={_day_of(made['marks'][-7])}"
+        yield "signing_seconds", round(await sign(auditor, quick))
         for phase in (
-            signing(auditor, 0 if quick else FIRST_PATROL_SECONDS + 1),
             _lookups(auditor, made["samples"][:: 8 if quick else 4]),
             _replay(auditor, made),
             _orders_beside(auditor, load, last_week, 3 if quick else 10),
@@ -158,12 +158,13 @@ def leave_marks(gateway: ScratchGateway, marks: list[dict[str, Any]]) -> None:
     engine.dispose()
 
 
-async def signing(auditor: Auditor, patrol_seconds: float) -> Found:
+async def sign(auditor: Auditor, quick: bool) -> float:
     """Also waits out the gateway's own first verification, which would slow what is measured next."""
-    patrol_starts = asyncio.create_task(asyncio.sleep(patrol_seconds))
-    yield "signing_seconds", round((await _timed(auditor.ask("POST", "/v1/audit/checkpoints")))[1])
+    patrol_starts = asyncio.create_task(asyncio.sleep(0 if quick else FIRST_PATROL_SECONDS + 1))
+    _, seconds = await timed(auditor.ask("POST", "/v1/audit/checkpoints"))
     await patrol_starts
     await auditor.ask("POST", "/v1/audit/verify?from=today")
+    return seconds
 
 
 async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Found:
@@ -181,7 +182,7 @@ async def _lookups(auditor: Auditor, samples: list[dict[str, str]]) -> Found:
 async def _verification(auditor: Auditor, name: str, period: str) -> Found:
     pid = auditor.facts["pids"]["gateway"]
     memory_mb = [resident_mb(pid)]
-    checking = asyncio.create_task(_timed(auditor.ask("POST", f"/v1/audit/verify?{period}")))
+    checking = asyncio.create_task(timed(auditor.ask("POST", f"/v1/audit/verify?{period}")))
     while not (await asyncio.wait([checking], timeout=0.5))[0]:
         memory_mb.append(resident_mb(pid))
     found, seconds = checking.result()
@@ -193,14 +194,14 @@ async def _verification(auditor: Auditor, name: str, period: str) -> Found:
 
 async def _summaries(auditor: Auditor, period: str) -> Found:
     for name in ("denials", "busiest-second", "order-to-trade", "turnover"):
-        _, seconds = await _timed(auditor.ask("GET", f"/v1/summaries/{name}?{period}"))
+        _, seconds = await timed(auditor.ask("GET", f"/v1/summaries/{name}?{period}"))
         yield f"week_s_{name}", round(seconds, 2)
 
 
 async def _replay(auditor: Auditor, made: dict[str, Any]) -> Found:
     days = max(1, len(made["marks"]) * REPLAYED_MAX // made["decisions"])
     asked = {"to": _day_of(made["marks"][:days][-1])}
-    found, seconds = await _timed(auditor.ask("POST", "/v1/policy/replays", asked))
+    found, seconds = await timed(auditor.ask("POST", "/v1/policy/replays", asked))
     counts = {name: found[name] for name in ("replayed", "changed", "failed")}
     yield "replay", {"per_second": round(found["replayed"] / seconds), **counts}
 
@@ -239,7 +240,7 @@ def _day_of(mark: dict[str, Any]) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(mark["at_us"] // 1_000_000))
 
 
-async def _timed(work: Awaitable[Any]) -> tuple[Any, float]:
+async def timed(work: Awaitable[Any]) -> tuple[Any, float]:
     started = time.perf_counter()
     return await work, time.perf_counter() - started
 

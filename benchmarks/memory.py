@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from benchmarks.bench import Bench, Figures, run
-from benchmarks.console import Desk
+from benchmarks.desk import Desk
 from benchmarks.load import CONCURRENCY, Load, Sender, Tally, agents_of
 from brokers.http import open_session
 from gateway.console.words import link

@@ -1,9 +1,8 @@
-"""Loading a 150,000-row master while orders flow, and what it and a 200-position portfolio cost a decision."""
+"""What loading a 150,000-row master does to orders, and what it and a 200-position portfolio cost a decision."""
 
 import asyncio
 import random
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from pathlib import Path
@@ -29,8 +28,7 @@ _HEADER = (
 
 
 async def measure(bench: Bench, quick: bool) -> Figures:
-    master, history = bench.folder / "master.csv", bench.folder / "history.csv"
-    master.write_text("\n".join(_master_rows()) + "\n")
+    master, history = write_master(bench.folder, MASTER_ROWS), bench.folder / "history.csv"
     history.write_text("\n".join(_history_rows()) + "\n")
     async with bench.gateway(CLIENTS, "without") as without, bench.gateway(CLIENTS) as gateway:
         calls = Calls(bench.session, gateway.facts)
@@ -38,8 +36,8 @@ async def measure(bench: Bench, quick: bool) -> Figures:
         loading = await _load_under_orders(
             gateway, master, Load(bench.session, gateway.facts["url"], senders[4:])
         )
-        await _pehra_load(gateway, history)
-        await _give_portfolio(calls, "DEMO4")
+        await pehra(gateway, "load", str(history))
+        await give_portfolio(calls, "DEMO4", len(SHARES) + len(OPTIONS))
         plain = Load(bench.session, without.facts["url"], agents_of(without.facts)[:1])
         flat, holder = (Load(bench.session, gateway.facts["url"], [sender]) for sender in senders[2:4])
         medians = await _take_turns(calls, [plain, flat, holder], 60 if quick else 250)
@@ -56,17 +54,15 @@ async def _load_under_orders(gateway: ScratchGateway, master: Path, load: Load) 
     before = await load.run_for(3, 1, 0.01)
     pid = gateway.facts["pids"]["gateway"]
     base_mb = peak_mb = resident_mb(pid)
-    started = time.perf_counter()
-    loading = asyncio.create_task(_pehra_load(gateway, master))
+    loading = asyncio.create_task(pehra(gateway, "load", str(master)))
     flowing = asyncio.create_task(load.run_until(lambda _: loading.done(), 1, 0.01))
     while not loading.done():
         peak_mb = max(peak_mb, await asyncio.to_thread(resident_mb, pid))
         await asyncio.wait([loading], timeout=0.1)
-    seconds, during = time.perf_counter() - started, await flowing
+    during = await flowing
     await loading
     return {
         "rows": MASTER_ROWS,
-        "seconds": round(seconds, 1),
         "added_mb": peak_mb - base_mb,
         "orders_meanwhile": len(during.latencies),
         "refused": during.refusals.total(),
@@ -77,13 +73,13 @@ async def _load_under_orders(gateway: ScratchGateway, master: Path, load: Load) 
     }
 
 
-async def _pehra_load(gateway: ScratchGateway, file: Path) -> None:
-    command = sys.executable, "-m", "gateway.cli", "load", f"--data-dir={gateway.data_dir}", str(file)
+async def pehra(gateway: ScratchGateway, *words: str) -> None:
+    environment = scratch_environment({"data_dir": gateway.data_dir})
     child = await asyncio.create_subprocess_exec(
-        *command, env=scratch_environment({}), stdout=asyncio.subprocess.DEVNULL
+        sys.executable, "-m", "gateway.cli", *words, env=environment, stdout=asyncio.subprocess.DEVNULL
     )
     if await child.wait():
-        raise RuntimeError(f"{file.name} did not load.")
+        raise RuntimeError(f"`pehra {' '.join(words)}` failed.")
 
 
 async def _take_turns(calls: Calls, loads: Sequence[Load], rounds: int) -> list[float]:
@@ -101,11 +97,11 @@ async def _take_turns(calls: Calls, loads: Sequence[Load], rounds: int) -> list[
     return [percentile_ms(tally.latencies, 50) for tally in tallies]
 
 
-async def _give_portfolio(calls: Calls, client: str) -> None:
-    shares = [("NSE", symbol, "MIS", "100", dict[str, object]()) for symbol in SHARES]
+async def give_portfolio(calls: Calls, client: str, positions: int) -> None:
+    shares = [("NSE", symbol, "MIS", "100", dict[str, object]()) for symbol in SHARES[: positions // 2]]
     options = [
         ("NFO", _option(*each), "NRML", "2", {"kind": "call", "underlying": each[0], "strike": each[1]})
-        for each in OPTIONS
+        for each in OPTIONS[: positions // 2]
     ]
     for exchange, symbol, product, price, terms in (*shares, *options):
         named = {"exchange": exchange, "symbol": symbol}
@@ -117,11 +113,16 @@ def _option(underlying: str, strike: int) -> str:
     return f"{underlying}27JAN{strike}CE"
 
 
-def _master_rows() -> Iterator[str]:
+def write_master(folder: Path, rows: int) -> Path:
+    (file := folder / "master.csv").write_text("\n".join(_master_rows(rows)) + "\n")
+    return file
+
+
+def _master_rows(rows: int) -> Iterator[str]:
     yield _HEADER
     for token, symbol in enumerate(SHARES, 1):
         yield f"{token},{token},{symbol},{symbol} LIMITED,0,,0,0.05,1,EQ,NSE,NSE"
-    for number in range(MASTER_ROWS - len(SHARES)):
+    for number in range(rows - len(SHARES)):
         token, underlying, strike = number + 1_000, f"UNDER{number % 250}", 100 + number // 250
         yield f"{token},{token},{_option(underlying, strike)},{underlying},0,2027-01-25,{strike},0.05,10,CE,NFO-OPT,NFO"
 
