@@ -14,6 +14,7 @@ from gateway.reconcile.reconciler import WAIT_SECONDS_MAX
 from gateway.refusals import KEY_REUSED, ROLE_NOT_PERMITTED, Refused
 from gateway.sir.parse import check_key, is_key
 from gateway.strategies import course
+from gateway.strategies.additions import Additions
 from gateway.strategies.desk import Desk
 from gateway.strategies.language.compiler import check_expiry, compile_plan
 from gateway.strategies.language.plan import Plan, encode_plan, sir_hash
@@ -33,6 +34,7 @@ VETTING_SECONDS_MAX = 8.0
 class Intake:
     core: "Core"
     desk: Desk
+    additions: Additions
 
     def compile(self, body: bytes) -> Compiled:
         plan = self._plan_of(parse_strategy(body))
@@ -50,8 +52,7 @@ class Intake:
             check_key(key, "Idempotency-Key")
             request = parse_strategy(body)
             terms = self._terms_of(origin, caller.client_id, request, key)
-            found = await self.desk.store.with_key(terms.client_id, terms.key_digest)
-            strategy = found or await self._add(terms, key, self._refuses_twins(origin, request, over_mcp))
+            strategy = await self._add(terms, key, self._refuses_twins(origin, request, over_mcp))
             if strategy.terms.fingerprint != terms.fingerprint:
                 first = strategy.terms.strategy_id
                 raise Refused(
@@ -89,7 +90,13 @@ class Intake:
 
     async def _add(self, terms: Terms, key: str, refuse_twins: bool) -> Strategy:
         core, life = self.core, Life(terms.created_ms)
-        await self._admit(terms, life)
+        try:
+            await self._admit(terms, life)
+        except (Refused, Unavailable):
+            # A repeat gets its first answer, whatever has changed since.
+            if first := await self.desk.store.with_key(terms.client_id, terms.key_digest):
+                return first
+            raise
         about = {"plan": terms.plan, "sir_hash": sir_hash(terms.plan), "reading": terms.reading}
         more = {"idempotency_key": key, "expires_ms": terms.expires_ms, "provenance": terms.provenance}
         life.tell(STRATEGY_CREATED, terms.created_ms, "", terms.origin, **about, **more)
@@ -102,7 +109,7 @@ class Intake:
             course.fire(terms, life, Firing(new_id(), terms.created_ms, words="It starts at once."))
             life.state = "running"
         new = Strategy(terms, life, owner=self.desk.process)
-        if first := await self.desk.store.add(new, refuse_twins=refuse_twins):
+        if first := await self.additions.add(new, refuse_twins=refuse_twins):
             return first
         self.desk.runner.host(new)
         with suppress(JournalDown, Unavailable):

@@ -21,6 +21,21 @@ def text_of(value: Terms | Life) -> str:
     return without_tokens(msgspec.json.encode(value)).decode()
 
 
+def changing_part(each: Strategy) -> dict[str, object]:
+    life = each.life
+    return {
+        "id": each.terms.id,
+        "version": each.version,
+        "state": life.state,
+        "owner": each.owner,
+        "life": text_of(life),
+    }
+
+
+def json_of(rows: Iterable[dict[str, object]]) -> str:
+    return msgspec.json.encode(list(rows)).decode()
+
+
 def from_rows(rows: Iterable[Row[Any]]) -> list[Strategy]:
     try:
         return [

@@ -6,6 +6,7 @@ from gateway.directory.database import Database
 from gateway.ids import new_id
 from gateway.strategies import attendance, roster
 from gateway.strategies.actor import Stage
+from gateway.strategies.additions import Additions
 from gateway.strategies.courier import Courier
 from gateway.strategies.desk import Desk
 from gateway.strategies.herald import Herald
@@ -30,7 +31,7 @@ class StrategiesParts:
 async def wire_strategies(core: Core, candles: CandlesParts, approvals: ApprovalsParts) -> StrategiesParts:
     # Connections of their own, so that a crowd of firings never delays the poll on which every order depends.
     database, process, background = Database(core.around.postgres_url), new_id(), core.background
-    store, courier = Store(database, core.settings), Courier(core, approvals.queue)
+    store, courier = Store(database), Courier(core, approvals.queue)
     lookout = Lookout(core, candles.candles.session_of)
     stage = Stage(
         process,
@@ -52,4 +53,4 @@ async def wire_strategies(core: Core, candles: CandlesParts, approvals: Approval
     background.every(min(attendance.CHECK_SECONDS, core.settings.idle_seconds / 3), attending.check)
     background.at_stop(attending.leave)
     desk = Desk(core, process, store, runner, lookout, candles.watcher.waiting_for)
-    return StrategiesParts(Intake(core, desk), desk)
+    return StrategiesParts(Intake(core, desk, Additions(store, core.settings, process, background)), desk)
