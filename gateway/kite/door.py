@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeAlias
 
 import msgspec
@@ -11,6 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from gateway.api.exchange import CallerLeft, Exchange
+from gateway.api.reading_pace import ReadingPace
 from gateway.errors import Unavailable
 from gateway.journal.records import Origin
 from gateway.keys.consent_page import PRIVATE
@@ -36,6 +38,7 @@ class KiteDoor:
     def __init__(self, gateway: Gateway, count_stranger: Callable[[], None]) -> None:
         self._gateway = gateway
         self._count_stranger = count_stranger
+        self._pace = ReadingPace(gateway.path.crowd)
         self._parts = parts = gateway.kite
         writes: dict[str, Write] = {
             "POST /orders/([^/]+)": parts.writes.place,
@@ -100,7 +103,7 @@ class KiteDoor:
     def _authenticate(self, exchange: Exchange) -> Origin:
         scheme, _, given = (exchange.header(b"authorization") or b"").decode("latin-1").partition(" ")
         api_key, _, token = given.strip().rpartition(":") if scheme.lower() == "token" else ("", "", "")
-        return Origin(self._parts.session.caller_for(api_key, token), exchange.address, exchange.trace_id)
+        return exchange.origin_of(self._parts.session.caller_for(api_key, token), "kite")
 
     async def _route(self, exchange: Exchange, route: str, origin: Origin, body: bytes) -> None:
         client_id, query = origin.caller.client_id or "", exchange.scope["query_string"]
@@ -109,14 +112,19 @@ class KiteDoor:
                 return await write(exchange, Call(origin, client_id, found.groups(), query, body))
         for match, read in self._reads:
             if found := match(route):
-                self._gateway.directory.require_fresh()
-                data = await read(Call(origin, client_id, found.groups(), query, body))
-                exchange.log_request(origin, 200)
-                if isinstance(data, Response):
-                    return await data(exchange.scope, exchange.receive, exchange.send)
-                return await exchange.reply(*success(data))
+                call = Call(origin, client_id, found.groups(), query, body)
+                return await self._pace.serve(origin.caller, partial(self._read, exchange, read, call))
         remedy = "Pehra's manual lists what its Kite front serves."
         raise Refused(Reason(NOT_FOUND.code, "Pehra does not serve this Kite route.", None, None, remedy))
+
+    async def _read(self, exchange: Exchange, read: Read, call: Call) -> None:
+        self._gateway.directory.require_fresh()
+        data = await read(call)
+        exchange.log_request(call.origin, 200)
+        if isinstance(data, Response):
+            await data(exchange.scope, exchange.receive, exchange.send)
+        else:
+            await exchange.reply(*success(data))
 
     async def _serve_session(self, exchange: Exchange, route: str) -> None:
         session, query, address = self._parts.session, exchange.scope["query_string"], exchange.address
@@ -127,6 +135,7 @@ class KiteDoor:
             response = JSONResponse(
                 success(await session.generate(query, body, address)).content, 200, PRIVATE
             )
+            self._parts.instruments.prepare()
         elif route == "DELETE /session/token":
             response = JSONResponse(
                 success(await session.invalidate(query, body, address, exchange.trace_id))[1]

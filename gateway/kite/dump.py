@@ -16,6 +16,7 @@ from gateway.market.instruments import Instrument
 from gateway.market.quotes import VIX
 from gateway.reference.catalogue import SEGMENTS, Catalogue
 from gateway.reference.datasets import Datasets
+from gateway.reference.naming import KITE
 from gateway.reference.records import Contract
 
 HEADER = (
@@ -74,9 +75,22 @@ def dump_of(sources: Sources) -> Dump:
     catalogue = Catalogue(*sources[:4])
     rows = {exchange: dict(_rows(sources, catalogue, exchange)) for exchange in SEGMENTS}
     tokens = _tokens({key: each for listed in rows.values() for key, each in listed.items()})
+    return indexed(tokens, {exchange: _csv(listed, tokens, catalogue) for exchange, listed in rows.items()})
+
+
+def given_token(sources: Sources, catalogue: Catalogue, key: InstrumentKey) -> int:
+    """Its token from Kite, which is known without a look at any other instrument, or else 0."""
+    kite, own = catalogue.masters.on(key[0]).get(KITE), sources.own.get(key)
+    row = kite.named(key[1]) if kite and catalogue.masters.find(key) else None
+    if row and not _has_expired(row, sources.today):
+        return _usable(row.token, key, own or row)
+    return _usable(sources.tokens.get(key), key, own) if own else 0
+
+
+def indexed(tokens: Mapping[InstrumentKey, int], csvs: dict[str, bytes]) -> Dump:
     ordered = sorted((":".join(key).encode(), token) for key, token in tokens.items())
     return Dump(
-        {exchange: _csv(listed, tokens, catalogue) for exchange, listed in rows.items()},
+        csvs,
         b"".join(name for name, _ in ordered),
         array("I", accumulate((len(name) for name, _ in ordered), initial=0)),
         array("I", (token for _, token in ordered)),
@@ -95,7 +109,7 @@ def _rows(
     if exchange == VIX[0]:
         yield VIX, (_VIX, sources.tokens.get(VIX))
     for row, token in catalogue.masters.rows(exchange):
-        if not "" < row.expiry < sources.today:
+        if not _has_expired(row, sources.today):
             known[exchange, row.name] = token
             yield (exchange, row.name), (row, token)
     for key, own in sources.own.items():
@@ -103,13 +117,21 @@ def _rows(
             yield key, (own, known.get(key) or sources.tokens.get(key))
 
 
+def _has_expired(row: Contract, today: str) -> bool:
+    return "" < row.expiry < today
+
+
+def _usable(text: str | None, key: InstrumentKey, row: Contract | Instrument) -> int:
+    token = int(text) if text and text.isdecimal() and len(text) <= 10 else 0
+    segment = INDICES if row.kind == "index" else _SEGMENT_BYTES[key[0]]
+    return token if token & 0xFF == segment and token < 2**32 else 0
+
+
 def _tokens(entries: Mapping[InstrumentKey, _Entry]) -> dict[InstrumentKey, int]:
     tokens: dict[InstrumentKey, int] = {}
     taken: set[int] = set()
     for key, (row, text) in entries.items():
-        token = int(text) if text and text.isdecimal() and len(text) <= 10 else 0
-        segment = INDICES if row.kind == "index" else _SEGMENT_BYTES[key[0]]
-        if token & 0xFF == segment and token < 2**32 and token not in taken:
+        if (token := _usable(text, key, row)) and token not in taken:
             taken.add(tokens.setdefault(key, token))
     # Of two that clash, the one that expires first keeps its token, since new listings expire later.
     for key in sorted(entries.keys() - tokens.keys(), key=lambda key: (entries[key][0].expiry, key)):

@@ -1,7 +1,7 @@
 """The instruments as Kite programs know them: by a token, and in a daily CSV."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
@@ -14,7 +14,7 @@ from gateway.clock import from_ms
 from gateway.journal.access import needing_journal
 from gateway.journal.records import KITE_ANSWERED
 from gateway.kite.call import Call, refuse
-from gateway.kite.dump import HEADER, Dump, Sources, dump_of, made_up_token
+from gateway.kite.dump import HEADER, Dump, Sources, dump_of, given_token, indexed, made_up_token
 from gateway.kite.forms import contract_size
 from gateway.kite.rows import Row
 from gateway.market.quotes import VIX
@@ -30,6 +30,11 @@ PIECE_BYTES = 256 * 1024
 USED_WITHIN_MS = 7 * 24 * 60 * 60 * 1000
 
 _ANY_ORDER = f"SELECT kind FROM {TABLE} WHERE at >= {instant('since')} AND kind = '{KITE_ANSWERED}' LIMIT 1"  # noqa: S608
+
+
+def key_in(name: str) -> InstrumentKey:
+    exchange, _, symbol = name.partition(":")
+    return cast("InstrumentKey", (exchange, symbol))
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Listed:
         """Kite takes `EXCHANGE:SYMBOL`, or a token."""
         if name.isdecimal() and len(name) <= 10:
             return self.dump.key_of(int(name))
-        return cast("InstrumentKey", tuple(name.split(":", 1))) if self.dump.token_of(name.encode()) else None
+        return key_in(name) if self.dump.token_of(name.encode()) else None
 
     def size_of(self, key: InstrumentKey) -> int:
         return contract_size(key, self.catalogue) or 1
@@ -73,6 +78,15 @@ class InstrumentList:
                 # A caller who gives up must not waste the work.
                 await asyncio.shield(making)
         return cast("Listed", self._listed)
+
+    async def covering(self, keys: Iterable[InstrumentKey]) -> Listed:
+        """Until the first list is made, a short one of just these serves, unless a token has to be made up."""
+        if self._listed is None:
+            catalogue, sources = self._core.directory.instruments, self._sources()
+            tokens = {key: given_token(sources, catalogue, key) for key in set(keys)}
+            if all(tokens.values()):
+                return Listed(catalogue, indexed(tokens, {}), -1)
+        return await self.listed()
 
     def prepare(self) -> None:
         """A program is about, and will soon need the list."""
@@ -103,12 +117,16 @@ class InstrumentList:
             self._making = self._core.background.spawn(self._make())
         return self._making
 
-    async def _make(self) -> None:
+    def _sources(self) -> Sources:
         directory, token_of = self._core.directory, self._core.around.token_of
-        catalogue, own, edition = directory.instruments, directory.own_instruments, directory.edition
+        catalogue, own = directory.instruments, directory.own_instruments
         tokens = {key: token_of(key) for key in (*own, VIX)} if token_of else {}
         datasets = {name: each for name, each in directory.datasets.items() if each.kind != "price_history"}
-        sources = Sources(own, datasets, catalogue.today, catalogue.previous, tokens)
+        return Sources(own, datasets, catalogue.today, catalogue.previous, tokens)
+
+    async def _make(self) -> None:
+        directory = self._core.directory
+        catalogue, edition, sources = directory.instruments, directory.edition, self._sources()
         is_short = len(catalogue) <= ROWS_IN_PROCESS_MAX
         self._listed = Listed(
             catalogue, dump_of(sources) if is_short else await offload(dump_of, sources), edition

@@ -1,7 +1,8 @@
 """Marks on the orders whose senders have not had their answer, shared by all processes."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -73,21 +74,23 @@ class Marks:
 
     async def end(self, client_id: str, mark: Mark, *, is_in_doubt: bool) -> None:
         """Never fails: Redis is told when it is back."""
-        after = Mark(mark.key, self._core.clock.now_ms(), False) if is_in_doubt else None
+        after = self._in_doubt(mark.key) if is_in_doubt else None
         try:
             await self._end(client_id, mark, after)
         except Unavailable:
-            self._core.background.spawn(self._end_when_possible(client_id, mark, after))
+            self._core.background.spawn(_when_possible(partial(self._end, client_id, mark, after)))
+
+    def reopen(self, client_id: str, key: str) -> None:
+        """Its answer turns out to be lost. A mark that a later twin has made stays."""
+        self._core.background.spawn(
+            _when_possible(partial(self.swap, client_id, key, None, self._in_doubt(key)))
+        )
 
     def record_answer(self, client_id: str, key: str) -> None:
         self._core.journal.append(Entry(KITE_ANSWERED, self._core.clock.now(), {}, client_id, refs=[key]))
 
-    async def _end_when_possible(self, client_id: str, mark: Mark, after: Mark | None) -> None:
-        while True:
-            await asyncio.sleep(RETRY_SECONDS)
-            with suppress(Unavailable):
-                await self._end(client_id, mark, after)
-                return
+    def _in_doubt(self, key: str) -> Mark:
+        return Mark(key, self._core.clock.now_ms(), False)
 
     async def _end(self, client_id: str, mark: Mark, after: Mark | None) -> None:
         found = await self.swap(client_id, mark.key, mark, after)
@@ -112,3 +115,13 @@ class Marks:
             if generation == core.redis.generation:
                 await core.redis.run(_RESTORE, LIFE_MS, *words)
                 self._restored = generation
+
+
+async def _when_possible(step: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        try:
+            await step()
+        except Unavailable:
+            await asyncio.sleep(RETRY_SECONDS)
+        else:
+            return

@@ -1,6 +1,7 @@
 """The order book, an order's history, and trades."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from gateway.clock import from_ms
 from gateway.journal.history import KINDS, History
 from gateway.kite.accounts import Accounts
 from gateway.kite.call import Call, refuse
-from gateway.kite.instruments import InstrumentList
+from gateway.kite.instruments import InstrumentList, Listed
 from gateway.kite.order_rows import RECEIVED, order_row, terms_row, trade_row
 from gateway.kite.rows import Row, kite_time
 from gateway.kite.shared_reads import SharedRead
@@ -39,12 +40,13 @@ class OrderReads:
     _histories: dict[str, SharedRead[Versions]] = field(default_factory=dict)
 
     async def orders(self, call: Call) -> list[msgspec.Raw]:
-        account, listed = self.accounts.of(call.client_id), await self.instruments.listed()
+        account = self.accounts.of(call.client_id)
         book = await account.current()
         held = await account.held()
         known, rows = self._encoded.get(call.client_id, {}), {}
         ordinary = (each for each in (book.orders | held).values() if not each.is_gtt)
         orders = sorted(ordinary, key=lambda each: (each.created_at_ms, each.order_id))
+        listed = await self._covering(orders)
         for count, order in enumerate(orders, 1):
             row = known.get(order.order_id)
             if row is None or row[0] is not order or row[1] != listed.edition:
@@ -57,7 +59,8 @@ class OrderReads:
 
     async def history(self, call: Call) -> list[Row]:
         """The terms that the order has had, oldest first, and then how it stands."""
-        order, listed = await self._named(call), await self.instruments.listed()
+        order = await self._named(call)
+        listed = await self._covering([order])
         now, size = order_row(order, listed), listed.size_of((order.ticket.exchange, order.ticket.symbol))
         versions = [(order.created_at_ms, order.ticket.terms)]
         if order.modifies and order.origin != "outside":
@@ -74,15 +77,19 @@ class OrderReads:
         return [now] if now["status"] == RECEIVED else [*earlier, now]
 
     async def trades(self, call: Call) -> list[Row]:
-        account, listed = self.accounts.of(call.client_id), await self.instruments.listed()
+        account = self.accounts.of(call.client_id)
         wanted = [await self._named(call)] if call.named else list((await account.current()).orders.values())
         orders = {order.broker_order_id: order for order in wanted if order.filled}
         trades = await account.trades() if orders else []
+        listed = await self._covering(orders.values())
         return [
             trade_row(trade, orders[trade.broker_order_id], listed)
             for trade in trades
             if trade.broker_order_id in orders
         ]
+
+    async def _covering(self, orders: Iterable[Order]) -> Listed:
+        return await self.instruments.covering(order.line_key[:2] for order in orders)
 
     async def _named(self, call: Call) -> Order:
         account = self.accounts.of(call.client_id)

@@ -25,7 +25,8 @@ class Portfolio:
     prices: Prices
 
     async def positions(self, call: Call) -> Row:
-        listed, book = await self.instruments.listed(), await self.accounts.of(call.client_id).current()
+        book = await self.accounts.of(call.client_id).current()
+        listed = await self.instruments.covering(key[:2] for key in book.lines)
         if book.account.mismatches:
             raise Unavailable(
                 "broker", "its positions differ from its order book, which staff have to settle"
@@ -45,10 +46,11 @@ class Portfolio:
         return {"net": net, "day": day}
 
     async def holdings(self, call: Call) -> list[Row]:
-        account, listed = self.accounts.of(call.client_id), await self.instruments.listed()
+        account = self.accounts.of(call.client_id)
         book = await account.current()
         holdings = await account.holdings()
         keys = {(each.exchange, each.symbol) for each in holdings}
+        listed = await self.instruments.covering(keys)
         last = await self.prices.last_known(call.client_id, keys, keys)
         return [
             _holding_row(each, book.line((*key, "CNC")), last.get(key, each.close_price), listed)

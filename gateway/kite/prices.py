@@ -9,7 +9,7 @@ from brokers.model import InstrumentKey, Level, Quote
 from brokers.money import Money
 from gateway.errors import Unavailable
 from gateway.kite.call import Call, pairs_in, refuse
-from gateway.kite.instruments import InstrumentList
+from gateway.kite.instruments import InstrumentList, key_in
 from gateway.kite.rows import Row, kite_time, rupees
 from gateway.market.following import Follower
 from gateway.refusals import TOO_MANY_TRIES, Refused
@@ -48,9 +48,10 @@ class Prices:
     async def quotes(self, call: Call) -> dict[str, Row]:
         """As at Kite, a name that is not known is left out."""
         render, count_max = _KINDS[call.named[0] if call.named else "full"]
-        listed, pairs = await self._instruments.listed(), pairs_in(call.query, 2 * BRIEF_QUOTES_MAX)
+        pairs = pairs_in(call.query, 2 * BRIEF_QUOTES_MAX)
         if len(pairs) > count_max or any(name != "i" for name, _ in pairs):
             refuse("i", f"should be the only parameter, given at most {count_max} times")
+        listed = await self._instruments.covering(key_in(name) for _, name in pairs)
         keys = {name: key for _, name in pairs if (key := listed.key_named(name))}
         self._follow(call.client_id, keys.values())
         await self._wait_for(keys.values())

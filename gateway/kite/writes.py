@@ -1,7 +1,7 @@
 """Place, modify and cancel. Each becomes a proposal on the order path, or a recorded denial."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from gateway.kite.accounts import Accounts
 from gateway.kite.call import Call, fields_in, refuse
 from gateway.kite.chase import as_limit
 from gateway.kite.marks import new_key
+from gateway.kite.receipts import Receipts
 from gateway.kite.replies import Reply, reply_to
 from gateway.kite.retries import Retries
 from gateway.pipeline.answers import Answer
@@ -35,6 +36,7 @@ class Writes:
     core: "Core"
     accounts: Accounts
     retries: Retries
+    _receipts: Receipts = field(default_factory=Receipts)
 
     async def place(self, exchange: Exchange, call: Call) -> None:
         started, client_id, marks = time.perf_counter(), call.client_id, self.retries.marks
@@ -52,7 +54,7 @@ class Writes:
         except (Refused, Unavailable) as failure:
             reasons = failure.reasons if isinstance(failure, Refused) else [unavailable(failure)]
             answer = await self.core.path.recorder.deny(_under(fresh_key, proposal), reasons)
-            self.core.path.strikes.judge(call.origin.caller, answer)
+            self.core.path.conclude(proposal, answer)
             await self._answer(exchange, call, answer, started)
             return
         is_in_doubt = True
@@ -66,6 +68,10 @@ class Writes:
             elif is_heard and answer.status not in ("unknown", "in_progress"):
                 is_in_doubt = False
                 marks.record_answer(client_id, mark.key)
+                left = GIVEN_UP_SECONDS - (time.perf_counter() - started)
+                self._receipts.expect(
+                    exchange.scope["connection"], left, partial(marks.reopen, client_id, mark.key)
+                )
         finally:
             await marks.end(client_id, mark, is_in_doubt=is_in_doubt)
 

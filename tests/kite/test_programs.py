@@ -3,10 +3,11 @@
 import asyncio
 import json
 import signal
+import socket as sockets
 import sys
 from datetime import datetime
 from functools import partial
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 import redis
@@ -19,6 +20,7 @@ from gateway.services.folder import SOCKETS_RECORD_NAME
 from tests.account import eventually
 from tests.keys.holder import BACK, Holder, owner_of, post_form, set_ips
 from tests.kite.program import RESTING, Program, failure, next_text
+from tests.kite.test_receipts import go_deaf, on_linux
 
 SETTINGS = {"demo_clients": 90, "demo_brokers": '["kite","angel"]'}
 BOTH = pytest.mark.parametrize("broker", ["kite", "angel"])
@@ -293,6 +295,23 @@ async def test_a_retry_in_flight_or_after_the_clients_own_time_out_makes_no_seco
     elif early != [order["order_id"]]:
         assert await program.place() == order["order_id"]
     assert await program.sent() == ["place"]
+
+
+@on_linux
+@pytest.mark.slow
+async def test_a_retry_after_a_reply_that_the_network_lost_makes_no_second_order(program):
+    await program.orders()
+    sdk, form = program.kite, urlencode(RESTING)
+    with sockets.create_connection(("127.0.0.1", urlsplit(sdk.root).port)) as line:
+        go_deaf(line)
+        head = f"Authorization: token {sdk.api_key}:{sdk.access_token}\r\nContent-Length: {len(form)}"
+        line.sendall(f"POST /orders/regular HTTP/1.1\r\nHost: here\r\n{head}\r\n\r\n{form}".encode())
+        await eventually(lambda: has_been_accepted(program.account))
+        await asyncio.sleep(sdk.timeout)
+        retry, meant = await program.place(), await program.place()
+
+    assert [row["order_id"] for row in await program.orders()] == [retry, meant]
+    assert await program.sent() == ["place"] * 2
 
 
 async def test_a_login_needs_the_owners_consent_and_the_programs_secret(account, calls, served):

@@ -13,6 +13,7 @@ from gateway.kite.call import Call
 from gateway.kite.portfolio import Portfolio
 from tests.market.rig import SETTINGS
 from tests.market.test_rules import A, B, Market
+from tests.routing.masters import KITE_HEAD, angel_row, datasets_of, directory_of
 
 
 def giving(value):
@@ -36,7 +37,7 @@ class Front:
             size_of=lambda _: 1,
             naming=lambda key: {"tradingsymbol": key[1]},
         )
-        self.instruments = SimpleNamespace(listed=giving(listed))
+        self.instruments = SimpleNamespace(covering=giving(listed))
         self.prices = prices.Prices(core, self.instruments)
 
     async def ltp(self):
@@ -107,3 +108,25 @@ async def test_a_long_list_is_made_at_start_only_if_a_program_has_lately_traded(
         await asyncio.sleep(0)
 
     assert made == orders
+
+
+async def test_a_first_read_waits_for_the_list_only_if_a_token_has_to_be_made_up():
+    at_kite = KITE_HEAD + (
+        "408065,1594,INFY,INFOSYS,0,,0,0.05,1,EQ,NSE,NSE\n"
+        "77,7,SAIL,SAIL,0,,0,0.05,1,EQ,NSE,NSE\n"
+        "258,1,NIFTY26DECFUT,NIFTY,0,2026-12-29,0,0.05,65,FUT,NFO-FUT,NFO\n"
+    )
+    datasets = datasets_of(at_kite, [angel_row(11536, "TCS-EQ", "TCS")])
+    directory = SimpleNamespace(
+        **vars(directory_of(datasets)), own_instruments={}, datasets=datasets, edition=1
+    )
+    core = SimpleNamespace(
+        directory=directory, around=SimpleNamespace(token_of=None), background=Background()
+    )
+    infy = "NSE", "INFY"
+
+    brief = await instruments.InstrumentList(core).covering([infy])
+    assert (brief.dump.csv, brief.token_of(infy), brief.key_named("NSE:INFY")) == ({}, 408065, infy)
+    for other in ("NSE", "SAIL"), ("NSE", "TCS"), ("NFO", "NIFTY26DECFUT"), ("nowhere", ""):
+        whole = await instruments.InstrumentList(core).covering([infy, other])
+        assert (bool(whole.dump.csv), whole.token_of(infy)) == (True, 408065)
