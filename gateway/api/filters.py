@@ -52,6 +52,7 @@ class SearchQuery(_Whose):
     idempotency_key: Key | None = None
     key: Annotated[Key | None, Field(description="An API key's ID, or an idempotency key.")] = None
     trace_id: Number | None = None
+    caller_trace_id: Annotated[Number | None, Field(description="From the caller's `traceparent`.")] = None
     order_id: Word | None = None
     broker_order_id: Number | None = None
     exchange_order_id: Number | None = None

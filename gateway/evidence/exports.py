@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import msgspec
 from audit.instants import from_us
 from audit.query import Cursor, Filter, JournalReader, cursor_of
 from audit.writer import JournalWriter
-from gateway.clock import Clock
+from gateway.clock import Clock, from_ms
 from gateway.evidence.columns import Columns
 from gateway.evidence.csv_file import csv_heading, csv_lines
 from gateway.evidence.decision_rows import COLUMNS
@@ -31,14 +31,25 @@ AT_ONCE_MAX = 2
 PAGE_ROWS = 1_000
 # An order's fate is looked for this far either side of a decision. One placed after hours can wait out holidays.
 ORDER_LIFE = timedelta(days=7)
+CLOCKS_DIFFER_MAX = timedelta(hours=1)
 
 _FAILED = "EXPORT FAILED: this file is incomplete. Export it again."
 
 File = AsyncGenerator[bytes, None]
 
 
+class _Row(msgspec.Struct, gc=False):
+    created_at_ms: int = 0
+    origin: str = ""
+
+
+class _Data(msgspec.Struct, gc=False):
+    row: _Row | None = None
+
+
 class _Named(msgspec.Struct, gc=False):
     verdict: str
+    data: _Data
     order_id: str = ""
 
 
@@ -128,11 +139,19 @@ class Exports:
 
 async def _sequels_of(reader: JournalReader, decisions: list[bytes]) -> list[bytes]:
     named = (msgspec.json.decode(body, type=_Named) for body in decisions)
-    order_ids = sorted({each.order_id for each in named if each.verdict == "allow"})
-    if not order_ids:
+    if not (allows := [each for each in named if each.verdict == "allow"]):
         return []
     first, last = (from_us(cursor_of(body).at_us) for body in (decisions[0], decisions[-1]))
-    wanted = Filter(
-        [OUTCOME, ORDER_UPDATE], order_ids=order_ids, since=first - ORDER_LIFE, before=last + ORDER_LIFE
+    # No index is selective for a page's worth of IDs, so each page reads the IDs of all that lies in this period.
+    made = min(first, *(_earliest_for(each.data.row) for each in allows))
+    since, order_ids = (
+        max(made - CLOCKS_DIFFER_MAX, first - ORDER_LIFE),
+        sorted({each.order_id for each in allows}),
     )
+    wanted = Filter([OUTCOME, ORDER_UPDATE], order_ids=order_ids, since=since, before=last + ORDER_LIFE)
     return [body async for bodies in reader.scan(wanted) for body in bodies]
+
+
+def _earliest_for(row: _Row | None) -> datetime:
+    """An order that was placed elsewhere can have records from before its row was last made."""
+    return from_ms(row.created_at_ms if row and row.origin != "outside" else 0)

@@ -42,6 +42,7 @@ class Search:
     # Either of those two.
     key: str | None = None
     trace_id: str | None = None
+    caller_trace_id: str | None = None
     order_id: str | None = None
     broker_order_id: str | None = None
     exchange_order_id: str | None = None
@@ -69,6 +70,10 @@ async def filters_for(reader: JournalReader, search: Search) -> list[Filter]:
     for path, text in (("idempotency_key", search.idempotency_key), ("origin.trace_id", search.trace_id)):
         if text is not None:
             wanted = _holding(wanted, path, text)
+    if search.caller_trace_id is not None:
+        # The caller chooses it, so it is not among `refs`, where it could cloud a lookup by any other ID.
+        held = "origin.caller_trace.trace_id", search.caller_trace_id
+        wanted = replace(wanted, holding=[*wanted.holding, held])
     for name, condition in _NUMBERS.items():
         if (number := getattr(search, name)) is not None:
             wanted = _among(wanted, await _orders_numbered(reader, search, number, condition))

@@ -2,13 +2,15 @@
 
 import asyncio
 import json
+from datetime import timedelta
 
 import pytest
 
+from audit.query import Filter
 from audit.record import Entry
 from audit.store import JournalDown
 from gateway.api.files import Download
-from gateway.clock import Clock
+from gateway.clock import Clock, to_ms
 from gateway.directory.people import Caller
 from gateway.errors import Unavailable
 from gateway.evidence import exports as exporting
@@ -39,6 +41,17 @@ async def test_an_export_comes_a_page_at_a_time_oldest_first(export):
     ]
 
     assert pages == [["key0", "key1"], ["key2", "key3"], ["key4"]]
+
+
+@pytest.mark.parametrize(("origin", "made_days_ago"), [("agent", 3), ("outside", 0)])
+async def test_a_cancel_is_told_with_what_its_order_did_days_before(rig, origin, made_days_ago):
+    writer, at = rig.writer(), now()
+    row = {"origin": origin, "created_at_ms": to_ms(at - timedelta(made_days_ago))}
+    writer.append(Entry("order_update", at - timedelta(3), {}, order_id="old"))
+    await writer.write(Entry("decision", at, {"row": row}, order_id="old", verdict="allow"))
+    decisions, _ = await rig.reader.page(Filter(["decision"]), 1)
+
+    assert len(await exporting._sequels_of(rig.reader, decisions)) == 1
 
 
 async def test_a_failure_midway_is_written_in_the_file_which_is_never_ended(export, rig, monkeypatch):
