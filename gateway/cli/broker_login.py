@@ -9,6 +9,7 @@ from gateway.cli.display import say, say_json
 from gateway.cli.key_login import day_token
 from gateway.cli.options import AsJson, DataDir, SecretsFile, Stdin
 from gateway.cli.own_install import SECRET_FILE, TOKEN_FILE, Choices, own_client
+from gateway.cli.patience import wait_for_stores
 from gateway.cli.remote import Remote, fail, route
 from gateway.cli.secret_io import keeping, private_remote, secret_in
 from gateway.clock import in_ist
@@ -43,6 +44,7 @@ def login(
     from gateway.cli.signing_in import sign_in_if_needed
 
     remote, answers = private_remote(data_dir, "risk"), Answers(from_stdin=stdin, file=file)
+    wait_for_stores(remote)
     choices = Choices.kept_in(remote.whereabouts.folder)
     sign_in_if_needed(remote, name or choices.name, answers, _SIGN_IN_FIELDS[1])
     client = client or own_client(remote)

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import time
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -21,6 +20,7 @@ from gateway.cli.broker_login import log_in_at_broker, log_key_in, store_credent
 from gateway.cli.display import say, say_json, say_table
 from gateway.cli.limits import name_and_value
 from gateway.cli.own_install import PAPER, SECRET_FILE, Choices
+from gateway.cli.patience import wait_for_stores
 from gateway.cli.remote import Remote, fail, route
 from gateway.cli.secret_io import keeping
 from gateway.cli.signing_in import is_signed_in, set_up, sign_in_if_needed
@@ -35,7 +35,7 @@ from gateway.staff.files import SETUP_FILE
 PAPER_CLIENT = "PAPER"
 KEY_LABEL = "From pehra init"
 WHY = {"reason": "Set up with pehra init."}
-READY_SECONDS_MAX = 30
+
 # Each with what it bounds.
 CAUTIOUS_LIMITS = {
     "order_value": (25_000, "rupees in one order"),
@@ -84,7 +84,7 @@ class _Steps:
 
     def take_all(self, limits: dict[str, object]) -> None:
         self._require_right_kind()
-        self._wait_for_stores()
+        wait_for_stores(self.remote)
         self._sign_in()
         self._add_client()
         self._add_account()
@@ -106,15 +106,6 @@ class _Steps:
             fail("A demo is running in this folder. Choose another with --data-dir.")
         if (self.folder / PRACTICE_FILE).exists() != (self.choices.broker == PAPER):
             fail("Paper trading and a real broker never share a folder. Choose another with --data-dir.")
-
-    def _wait_for_stores(self) -> None:
-        """A gateway answers before it has checked its journal and rebuilt its state."""
-        deadline = time.monotonic() + READY_SECONDS_MAX
-        while time.monotonic() < deadline:
-            parts = self.remote.call("GET", "/readyz")["parts"]
-            if all(parts[store] == "ok" for store in ("postgres", "journal", "redis")):
-                return
-            time.sleep(0.1)
 
     def _sign_in(self) -> None:
         # Whatever PEHRA_TOKEN holds, this acts as the person.
