@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from gateway.client.answers import Unreachable
+from gateway.client.tracing import trace_headers
 
 # Well under the gateway's own limit, so that a request never meets a connection that is being closed.
 IDLE_SECONDS_MAX = 20
@@ -39,7 +40,12 @@ class Transport:
         if not token.isascii() or not token.isprintable():
             raise ValueError("The token holds a character that no token has.")
         content = None if body is None else json.dumps(body, default=str).encode()
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **headers}
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Content-Type": "application/json",
+            **trace_headers(),
+            **headers,
+        }
         connection = self._connection()
         try:
             connection.request(method, self._address.path.rstrip("/") + path, content, headers)

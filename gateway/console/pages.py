@@ -1,7 +1,6 @@
 """The answers that a console route can give: a page, a part of one, a failure, or word that a form has acted."""
 
 import secrets
-import time
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -15,9 +14,6 @@ from gateway.directory.people import Caller
 from gateway.policy.reasons import Reason
 from gateway.refusals import HTTP_STATUS, MALFORMED, NOT_FOUND, ROLE_NOT_PERMITTED, UNAVAILABLE, Refused
 
-FIRST_PAGE_SECONDS = 0.25
-
-_FIRST_PAGE = ("today/cards.html", "parts.html", "today/board.html", "today/charts.html", "layout.html")
 _GO_TO = "x-go-to"
 # The API's own remedies speak of tokens, keys and schemas.
 _REMEDIES = {
@@ -41,10 +37,6 @@ templates.globals.update(asset=assets.url_of, new_form_id=lambda: secrets.token_
 
 
 def compile_templates() -> None:
-    """The first page's come first, and it has the interpreter to itself before the rest are begun."""
-    for name in _FIRST_PAGE:
-        templates.get_template(name)
-    time.sleep(FIRST_PAGE_SECONDS)
     for name in templates.list_templates():
         templates.get_template(name)
 

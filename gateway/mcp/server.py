@@ -19,6 +19,7 @@ from gateway.mcp.tools import TOOLS
 from gateway.pipeline.answers import Answer
 from gateway.refusals import INTERNAL_ERROR, NOT_FOUND, Refused, unavailable
 from gateway.strict_json import DEEP_DEPTH_MAX, read_json, reasons_for
+from gateway.telemetry.traceparent import within_mcp_trace
 
 log = structlog.get_logger()
 
@@ -56,9 +57,10 @@ async def _call_tool(
     assert context.request is not None  # noqa: S101 - It is served over HTTP alone.
     scope = context.request.scope
     # The SDK reads a fraction as a float, and a price must keep its own digits.
-    given = read_json(scope["body"], depth_max=DEEP_DEPTH_MAX)["params"].get("arguments") or {}
+    params = read_json(scope["body"], depth_max=DEEP_DEPTH_MAX)["params"]
+    given = params.get("arguments") or {}
     arguments = {name: value for name, value in given.items() if value is not None}
-    call = Call(scope["app"].state.gateway, scope["origin"], arguments)
+    call = Call(scope["app"].state.gateway, within_mcp_trace(scope["origin"], params), arguments)
     # An order that is under way must reach its end even if its caller does not wait.
     result = await asyncio.shield(_result_of(asked.name, call))
     text = without_tokens(msgspec.json.encode(result, enc_hook=_plain))
