@@ -23,6 +23,7 @@ ENV PATH=/opt/pehra/bin:$PATH PEHRA_CACHE_DIR=/opt/pehra/cache PEHRA_DATA_DIR=/d
 USER 10001
 VOLUME /data
 EXPOSE 8400
-HEALTHCHECK CMD ["python", "-P", "-c", "from gateway.cli.remote import Remote; Remote(None).call('GET', '/healthz', timeout=2)"]
+HEALTHCHECK --interval=15s --timeout=10s --start-period=120s \
+    CMD ["python", "-P", "-c", "from gateway.cli.remote import Remote; Remote(None).call('GET', '/healthz', timeout=2)"]
 ENTRYPOINT ["tini", "--", "pehra"]
 CMD ["up"]

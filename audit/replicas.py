@@ -1,5 +1,7 @@
 """Writes that wait for a quorum of replicas, and reads that see them on any replica."""
 
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from clickhouse_connect.driver import Client
@@ -19,12 +21,23 @@ _WITH_A_QUORUM = {
 
 
 def with_quorum(url: str, quorum: int | None) -> str:
-    """The driver sends a URL's query as settings with every statement, so no connection can miss these."""
+    """Every connection is made from this URL, so none can miss the quorum."""
     if not quorum:
         return url
     parts = urlsplit(url)
-    settings = dict(parse_qsl(parts.query)) | _WITH_A_QUORUM | {_QUORUM: quorum}
-    return parts._replace(query=urlencode(settings)).geturl()
+    return parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {_QUORUM: quorum})).geturl()
+
+
+def client_options(url: str, settings: Mapping[str, int | str]) -> dict[str, Any]:
+    """The driver takes no settings from a URL, and picks TLS by the port whatever the scheme says."""
+    parts = urlsplit(url)
+    options = dict(parse_qsl(parts.query))
+    quorum = options.pop(_QUORUM, None)
+    return {
+        "dsn": parts._replace(query=urlencode(options)).geturl(),
+        "secure": parts.scheme == "https",
+        "settings": {**settings, **({**_WITH_A_QUORUM, _QUORUM: quorum} if quorum else {})},
+    }
 
 
 def quorum_of(client: Client) -> int:

@@ -84,9 +84,9 @@ class UnfitTable(Exception):
 def prepare(client: Client, quorum: int) -> None:
     """Alters nothing that is up to date, so a user who may only insert and select can run it too."""
     if not _definition(client):
-        known = client.raw_query("SELECT name FROM system.merge_tree_settings", fmt="TSVRaw").decode().split()
         try:
-            client.command(creation(quorum, set(known)))
+            known = client.raw_query("SELECT name FROM system.merge_tree_settings", fmt="TSVRaw")
+            client.command(creation(quorum, set(known.decode().split())))
         except DatabaseError as error:
             cause = getattr(error, "name", None)
             raise UnfitTable(f"its table could not be made ({cause}). {_ASK_THE_OWNER}") from None

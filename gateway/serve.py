@@ -24,7 +24,10 @@ from gateway.demo.stage import DemoStage
 from gateway.demo.story import tell_story
 from gateway.directory.vault import Vault, secret_kept_in
 from gateway.errors import CannotStart
+from gateway.footprint import limit_arenas, shed_start_up
 from gateway.logs import LogSink
+from gateway.operations.draining import Drain, Signals, notice_seconds, warm_up
+from gateway.operations.journal_address import check_journal_settings, journal_url_for
 from gateway.readiness import MissingLog
 from gateway.rules.active_policy import Compiler
 from gateway.services import stores
@@ -36,8 +39,6 @@ from gateway.staff.files import GATEWAY_FILE
 from gateway.staff.tls import NOTICE, Tls, check_exposure, open_tls
 from gateway.wiring import Gateway, Surroundings, open_gateway
 
-# Long enough for an allow's life and a broker's default time-out.
-DRAIN_SECONDS = 10
 QUIET_START_SECONDS = 3.0
 IDLE_CONNECTION_SECONDS = 75
 SOCKET_MESSAGE_BYTES_MAX = 64 * 1024
@@ -57,14 +58,15 @@ async def serve(
     settings: Settings, logs: LogSink, *, demo: bool, story: bool, practice: bool = False
 ) -> None:
     """`practice` makes a demo that starts empty."""
-    stop, started = asyncio.Event(), asyncio.Event()
+    limit_arenas()
+    signals, started = Signals(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, signals.hear)
     running = asyncio.create_task(
-        _run(settings, logs, stop, started, demo=demo, story=story, practice=practice)
+        _run(settings, logs, signals, started, demo=demo, story=story, practice=practice)
     )
-    running.add_done_callback(lambda _: stop.set())
-    await stop.wait()
+    running.add_done_callback(lambda _: signals.stop.set())
+    await signals.stop.wait()
     # Start-up can wait long for a store, and has no request to finish.
     if not started.is_set():
         running.cancel()
@@ -75,14 +77,14 @@ async def serve(
 async def _run(
     settings: Settings,
     logs: LogSink,
-    stop: asyncio.Event,
+    signals: Signals,
     started: asyncio.Event,
     *,
     demo: bool,
     story: bool,
     practice: bool,
 ) -> None:
-    stores.check_journal_address(revealed(settings.clickhouse_url), settings.data_dir)
+    check_journal_settings(settings)
     _allow_many_connections()
     with DataFolder(settings.data_dir) as folder, _listen(settings, demo=demo) as listener:
         keep_kinds_apart(folder, practice=practice)
@@ -110,7 +112,7 @@ async def _run(
                     gateway.background.spawn(
                         _announce_when_ready(gateway, url, supervisor, stage, story, tls)
                     )
-                    await _serve_until(stop, gateway, listener, tls)
+                    await _serve_until(signals, gateway, listener, tls, notice_seconds(settings, demo=demo))
         finally:
             (folder.path / GATEWAY_FILE).unlink(missing_ok=True)
             if stage:
@@ -134,7 +136,7 @@ async def _start_services(
     return Surroundings(
         postgres_url=revealed(settings.postgres_url) or stores.postgres_url(folder),
         redis_url=revealed(settings.redis_url) or stores.redis_url(folder),
-        clickhouse_url=revealed(settings.clickhouse_url) or stores.journal_url(folder),
+        clickhouse_url=journal_url_for(settings, folder),
         opa_url=stores.opa_url(folder) if runs_opa else revealed(settings.opa_url),
         addresses_of=(stage or settings).addresses_of,
         quote_gap_seconds=stage.quote_gap_seconds if stage else None,
@@ -147,7 +149,7 @@ async def _start_services(
 
 
 async def _serve_until(
-    stop: asyncio.Event, gateway: Gateway, listener: socket.socket, tls: Tls | None
+    signals: Signals, gateway: Gateway, listener: socket.socket, tls: Tls | None, notice: float
 ) -> None:
     config = uvicorn.Config(
         Front(gateway),
@@ -164,19 +166,17 @@ async def _serve_until(
         proxy_headers=False,
         backlog=4_096,
         timeout_keep_alive=IDLE_CONNECTION_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     config.load()
     config.ssl = tls.context if tls else None
     server = _Server(config)
     _tune_interpreter()
+    if notice:
+        await warm_up(gateway)
     serving = asyncio.create_task(server.serve([listener]))
-    serving.add_done_callback(lambda _: stop.set())
-    await stop.wait()
-    log.info("stopping")
-    gateway.stopping.set()
-    server.should_exit = True
-    await serving
+    serving.add_done_callback(lambda _: signals.stop.set())
+    await signals.stop.wait()
+    await Drain(gateway, server, serving, signals.hurry).run(notice)
 
 
 async def _announce_when_ready(
@@ -190,6 +190,7 @@ async def _announce_when_ready(
         await asyncio.wait_for(gateway.health.until_ready(), QUIET_START_SECONDS)
     gateway.background.every(0.25, gateway.health.log_changes)
     await gateway.health.until_ready()
+    shed_start_up()
     log.info("ready", url=url)
     if stage:
         stage.is_ready = True

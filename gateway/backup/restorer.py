@@ -32,6 +32,7 @@ from gateway.directory.install import hold_start_up_lock
 from gateway.directory.vault import KEY_FILE
 from gateway.errors import CannotStart, Unavailable
 from gateway.journal.access import needing_journal
+from gateway.operations.journal_address import check_journal_settings, journal_url_for
 from gateway.services import stores
 from gateway.services.folder import LOCK_NAME, UNFINISHED_RESTORE_NAME, DataFolder
 from gateway.services.programs import ensure_programs
@@ -66,12 +67,12 @@ async def restore(
     envelope: Envelope, manifest: Manifest, settings: Settings, *, keep_broker_logins: bool
 ) -> Restore:
     """`manifest` comes from `check`, so nothing is written for a backup that is not whole."""
-    stores.check_journal_address(revealed(settings.clickhouse_url), settings.data_dir)
+    check_journal_settings(settings)
     with _unfinished_folder(settings.data_dir) as folder:
         os.environ["TMPDIR"] = tempfile.tempdir = str(folder.tmp)
         async with AsyncExitStack() as held:
             postgres_url = revealed(settings.postgres_url) or await _start_postgres(held, settings, folder)
-            journal_url = revealed(settings.clickhouse_url) or stores.journal_url(folder)
+            journal_url = journal_url_for(settings, folder)
             journal = Connection(journal_url, WRITER_SETTINGS, INSERT_SECONDS_MAX)
             held.push_async_callback(journal.close)
             work = _Restoring(manifest, settings, folder, postgres_url, journal, keep_broker_logins)

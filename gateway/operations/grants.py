@@ -1,5 +1,9 @@
 """What a serving gateway may do to each table of PostgreSQL. It owns none, so it can alter or empty none."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from psycopg.errors import InsufficientPrivilege
 from sqlalchemy import Connection, text
 
 from gateway.errors import CannotStart
@@ -43,3 +47,16 @@ def grant(connection: Connection, role: str) -> None:
     for table, rights in RIGHTS.items():
         connection.exec_driver_sql(f"REVOKE ALL ON {table} FROM {name}")
         connection.exec_driver_sql(f"GRANT {', '.join(rights)} ON {table} TO {name}")
+
+
+@contextmanager
+def explaining_missing_rights() -> Iterator[None]:
+    try:
+        yield
+    except CannotStart as refusal:
+        if InsufficientPrivilege.__name__ not in str(refusal):
+            raise
+        raise CannotStart(
+            "The database needs a migration or a grant that this role may not make. "
+            "Run `pehra migrate --grant-to ROLE` as its owner, and start again."
+        ) from None

@@ -30,6 +30,7 @@ from gateway.keys.sealing import load_vault
 from gateway.keys.tables import sealing
 from gateway.live.link import Link
 from gateway.live.store import Store
+from gateway.operations.grants import explaining_missing_rights
 from gateway.policy.engine import Engine
 from gateway.policy.firm import PackBroken
 from gateway.policy.pack import Pack
@@ -86,7 +87,10 @@ async def open_stores(held: AsyncExitStack, settings: Settings, around: Surround
 
     is_demo = around.seed is not None
     vault, old_vault = around.vault, _old_vault(settings, around.data_dir)
-    install_id = await open_install(database, vault, journal_has_records, demo=is_demo, old_vault=old_vault)
+    with explaining_missing_rights():
+        install_id = await open_install(
+            database, vault, journal_has_records, demo=is_demo, old_vault=old_vault
+        )
     (around.data_dir / OLD_KEY_FILE).unlink(missing_ok=True)
     board = Board()
     directory = Directory(database, install_id, vault, board, clock, settings, demo=is_demo)
