@@ -21,7 +21,8 @@ class _Upgraded(NamedTuple):
 
 def forget_handshake(socket: aiohttp.ClientWebSocketResponse[bool]) -> None:
     reply = socket._response
-    if (connection := reply.connection) and (protocol := connection.protocol) and protocol.upgraded:
+    connection = reply.connection
+    if connection and (protocol := connection.protocol) is not None and protocol.upgraded:
         # A reply that still had the connection would give it back to the pool when collected.
         reply._connection = protocol._parser = None
         socket._response = _Upgraded(connection)  # type: ignore[assignment]
