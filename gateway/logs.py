@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +22,8 @@ REPEAT_SECONDS = 10
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _lines: deque[bytes] = deque(maxlen=LINES_WAITING_MAX)
+# How often each event was logged for an exception that nothing expected.
+faults: Counter[str] = Counter()
 
 
 def log_plainly(event: str, fields: dict[str, object]) -> None:
@@ -79,6 +81,7 @@ def start_logging() -> LogSink:
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", utc=True),
+            _count_faults,
             structlog.processors.format_exc_info,
             _render,
         ],
@@ -88,6 +91,12 @@ def start_logging() -> LogSink:
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_LibraryLogs()], force=True)
     return sink
+
+
+def _count_faults(_logger: WrappedLogger, _level: str, event: EventDict) -> EventDict:
+    if event["level"] == "error" and event.get("exc_info"):
+        faults[event["event"]] += 1
+    return event
 
 
 def _render(_logger: WrappedLogger, _level: str, event: EventDict) -> bytes:

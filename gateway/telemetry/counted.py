@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from prometheus_client import Metric
 
+from gateway.logs import faults
 from gateway.policy.pack import Pack
 from gateway.telemetry.families import counter, histogram
 from gateway.telemetry.tally import Tally
@@ -17,6 +18,7 @@ def counted(tally: Tally, pack: Pack) -> Iterator[Metric]:
     yield counter("refusals", "API requests refused without a decision.", tally.refusals, "code")
     yield counter("anonymous_refusals", "Requests refused for want of a valid token.", tally.anonymous)
     yield counter("requests_shed", "Requests turned away as OVERLOADED.", tally.shed)
+    yield counter("faults", "Exceptions that nothing expected. The log has each.", faults.total())
     yield histogram("order_seconds", "From a parsed request to its answer.", tally.order_seconds, "status")
     yield histogram("order_stage_seconds", "Time in each stage of the path.", tally.stage_seconds, "stage")
     yield histogram("journal_insert_seconds", "Time of each insert that succeeded.", tally.insert_seconds)

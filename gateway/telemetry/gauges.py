@@ -43,7 +43,10 @@ def _process(core: Core) -> Iterator[Metric]:
 
 
 def _journal(core: Core) -> Iterator[Metric]:
-    free = shutil.disk_usage(core.around.data_dir).free
+    journal, free = core.journal, shutil.disk_usage(core.around.data_dir).free
+    yield gauge("journal_backlog_rows", "Records that wait for an insert.", journal.backlog_rows)
+    yield gauge("journal_backlog_bytes", "The size of those records.", journal.backlog_bytes)
+    yield gauge("journal_spool_bytes", "Records kept on local disk while inserts fail.", journal.spool_bytes)
     yield gauge("data_folder_free_bytes", "Room left on the data folder's disk.", free)
 
 
@@ -66,6 +69,9 @@ def _brokers(core: Core, now_ms: int) -> Iterator[Metric]:
     feeds = {
         (each.broker, state): each.state == state for each in core.feed.states() for state in _FEED_STATES
     }
+    ticks = filter(None, map(core.quotes.ticks.get, core.feed.wanted))
+    age = _age(min((tick.received_ms for tick in ticks), default=now_ms), now_ms)
+    yield gauge("oldest_quote_seconds", "The age of the oldest quote that orders and books need.", age)
     yield gauge("broker_breakers_open", "Ways out to the broker whose breaker is open.", cut_off, "broker")
     yield gauge("feed_state", "1 for the state that the broker's quotes are in.", feeds, "broker", "state")
 

@@ -17,9 +17,10 @@ from gateway.telemetry.tracer import Tracer
 from gateway.wiring.core import Core
 from gateway.wiring.proof import ProofParts
 
+# ClickHouse slows inserts by the count in one partition, not in the table.
 _PARTS = (
-    "SELECT count() AS parts FROM system.parts "
-    "WHERE active AND database = currentDatabase() AND table = {table:String}"
+    "SELECT max(found) AS parts FROM (SELECT count() AS found FROM system.parts "
+    "WHERE active AND database = currentDatabase() AND table = {table:String} GROUP BY partition)"
 )
 
 
@@ -40,7 +41,7 @@ class Page(Collector):
         yield from counted(self.tally, self.core.policy.pack)
         yield from gauges(self.core, self.proof)
         if self._parts is not None:
-            yield gauge("journal_parts", "Active parts of the journal's table.", self._parts)
+            yield gauge("journal_parts", "Active parts in the journal's fullest month.", self._parts)
         if self.tracer:
             yield counter("traces", "Sampled requests, by what became of them.", self.tracer.fates, "fate")
         yield from PROCESS_COLLECTOR.collect()

@@ -19,10 +19,12 @@ class TelemetryParts:
 def wire_telemetry(core: Core, proof: ProofParts) -> TelemetryParts:
     tally, tracer = Tally(), None
     core.background.spawn(tally.probe_lag())
+    core.journal.onlookers.append(tally.note_insert)
     if url := revealed(core.settings.otlp_traces_url):
         tracer = Tracer(url, core.settings, core.journal.writer)
         core.background.every(STEP_SECONDS, tracer.step)
         core.background.at_stop(tracer.finish)
     for onlooker in (tally, tracer) if tracer else (tally,):
         core.path.onlookers.append(onlooker.note_answer)
+        core.path.recorder.onlookers.append(onlooker.note_unparsed)
     return TelemetryParts(tally, Metrics(core, proof, tally, tracer))
