@@ -34,6 +34,14 @@ groups:
           summary: "{{ $labels.instance }} keeps turning requests away as overloaded."
           runbook: docs/monitoring.md#pehrashedding
 
+      - alert: PehraLineLong
+        expr: pehra_requests_waiting > 256
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests are waiting long to be decided on {{ $labels.instance }}."
+          runbook: docs/monitoring.md#pehralinelong
+
       - alert: PehraInternalErrors
         expr: increase(pehra_faults_total[5m]) > 0
         labels: {severity: warning}

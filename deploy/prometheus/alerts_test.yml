@@ -79,6 +79,25 @@ tests:
     alert_rule_test:
       - {alertname: PehraShedding, eval_time: 10m, exp_alerts: []}
 
+  - name: PehraLineLong fires
+    interval: 1m
+    input_series:
+      - {series: 'pehra_requests_waiting{instance="a"}', values: 400+0x20}
+    alert_rule_test:
+      - alertname: PehraLineLong
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: "Requests are waiting long to be decided on a."
+              runbook: docs/monitoring.md#pehralinelong
+  - name: PehraLineLong stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'pehra_requests_waiting{instance="a"}', values: 20+0x20}
+    alert_rule_test:
+      - {alertname: PehraLineLong, eval_time: 10m, exp_alerts: []}
+
   - name: PehraInternalErrors fires
     interval: 1m
     input_series:

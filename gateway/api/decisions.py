@@ -51,6 +51,7 @@ class DecisionView(BaseModel):
     key_id: str
     address: str
     trace_id: str
+    caller_trace_id: Annotated[str | None, Field(description="From the caller's own `traceparent`.")]
 
 
 class DecisionDetail(DecisionView):
@@ -112,6 +113,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
         "key_id": origin["caller"]["key_id"],
         "address": origin["address"],
         "trace_id": origin["trace_id"],
+        "caller_trace_id": origin.get("caller_trace", {}).get("trace_id"),
     }
 
 

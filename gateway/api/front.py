@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from starlette.types import Message, Receive, Scope, Send
@@ -11,6 +12,7 @@ from gateway.api.access import NO_VALID_TOKEN
 from gateway.api.app import build_app
 from gateway.api.declarations import Declaration, Declarations
 from gateway.api.exchange import CallerLeft, Exchange, Header
+from gateway.api.reading_pace import ReadingPace
 from gateway.api.status import METRICS_PATH
 from gateway.console.entrance import Entrance, is_console
 from gateway.directory.people import Caller
@@ -38,6 +40,8 @@ _EXTRA_HEADERS: dict[int, list[Header]] = {
     429: [(b"retry-after", b"1")],
     503: [(b"retry-after", b"1")],
 }
+# These are posted, and change nothing.
+_ONLY_ASK = frozenset({"/v1/orders/check", "/v1/strategies/compile"})
 # No key, and no person. It exists for the one route.
 _SCRAPER = Caller("scraper", "viewer")
 
@@ -53,6 +57,7 @@ class Front:
         networks = gateway.settings.trusted_proxies
         self._proxies = Proxies(networks) if networks else None
         self._log = structlog.get_logger().bind()
+        self._reads = ReadingPace(gateway.path.crowd)
         self._tally = gateway.telemetry.tally
         self._anonymous_logged = 0
         gateway.background.every(10, self._log_anonymous)
@@ -73,7 +78,7 @@ class Front:
                 self._count_anonymous()
                 await self._refuse(exchange, None, NO_VALID_TOKEN)
             elif route:
-                await self._serve(exchange, route, origin)
+                await self._serve_paced(exchange, route, origin)
             else:
                 await self._take_order(exchange, origin)
         except CallerLeft:
@@ -100,15 +105,13 @@ class Front:
 
     async def _authenticate(self, exchange: Exchange) -> Origin | None:
         caller = await self._callers.find(exchange.bearer_token())
-        return (
-            exchange.origin_of(caller, "mcp" if exchange.scope["path"] == "/mcp" else "") if caller else None
-        )
+        via = "mcp" if exchange.scope["path"] == "/mcp" else ""
+        return exchange.origin_of(caller, via) if caller else None
 
     async def _body(self, exchange: Exchange, bytes_max: int = BODY_BYTES_MAX) -> bytes:
         """A body can take seconds to arrive, and its sender's key can be revoked meanwhile."""
-        must_wait = not exchange.has_arrived()
         body = await exchange.body(bytes_max)
-        if must_wait and self._callers.caller_for(exchange.bearer_token()) is None:
+        if self._callers.caller_for(exchange.bearer_token()) is None:
             raise Refused(NO_VALID_TOKEN)
         return body
 
@@ -120,6 +123,11 @@ class Front:
         if len(body) > route.bytes_max or (body and route.takes_json):
             read_json(body, route.bytes_max)
         await self._pass_on(exchange, None, body, as_json=route.takes_json)
+
+    async def _serve_paced(self, exchange: Exchange, route: Declaration, origin: Origin) -> None:
+        serve, scope = partial(self._serve, exchange, route, origin), exchange.scope
+        only_asks = scope["method"] == "GET" or scope["path"] in _ONLY_ASK
+        await (self._reads.serve(origin.caller, serve) if only_asks else serve())
 
     async def _serve(self, exchange: Exchange, route: Declaration, origin: Origin) -> None:
         # Before the body, so that only those who may call a route can make it read a large one.
@@ -138,7 +146,8 @@ class Front:
         path, client_id = self._gateway.path, origin.caller.client_id
         key, body = (exchange.header(b"idempotency-key") or b"").decode("latin-1"), b""
         try:
-            body = await self._body(exchange)
+            # Nothing has been waited for since the token was checked, unless the body is still to come.
+            body = await (exchange.body(BODY_BYTES_MAX) if exchange.has_arrived() else self._body(exchange))
             if origin.caller.role != "agent" or client_id is None:
                 raise Refused(
                     ROLE_NOT_PERMITTED.because("Only an agent's token can send orders.", origin.caller.role)

@@ -39,6 +39,8 @@ def _process(core: Core) -> Iterator[Metric]:
     yield gauge("info", "Always 1.", {build: 1}, "version", "policy_revision")
     yield gauge("part_ready", "1 if the part is ready, as /readyz has it.", ready, "part")
     yield gauge("requests_inside", "Requests now inside the order's path.", core.path.crowd.total)
+    yield gauge("requests_waiting", "Those that wait to be decided.", core.path.crowd.seats.waiting)
+    yield gauge("requests_deciding", "Those that are being decided.", core.path.crowd.seats.taken)
     yield gauge("kills_in_force", "Kill switches that are engaged.", by_kind, "scope", "mode")
 
 
@@ -69,9 +71,6 @@ def _brokers(core: Core, now_ms: int) -> Iterator[Metric]:
     feeds = {
         (each.broker, state): each.state == state for each in core.feed.states() for state in _FEED_STATES
     }
-    ticks = filter(None, map(core.quotes.ticks.get, core.feed.wanted))
-    age = _age(min((tick.received_ms for tick in ticks), default=now_ms), now_ms)
-    yield gauge("oldest_quote_seconds", "The age of the oldest quote that orders and books need.", age)
     yield gauge("broker_breakers_open", "Ways out to the broker whose breaker is open.", cut_off, "broker")
     yield gauge("feed_state", "1 for the state that the broker's quotes are in.", feeds, "broker", "state")
 

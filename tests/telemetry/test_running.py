@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 from opentelemetry import trace
@@ -57,6 +58,11 @@ async def scrape_when(calls, *series):
         return figures[series] and figures
 
     return await eventually(look)
+
+
+def order_line(served, trace_id):
+    found = re.search(f'.*"{trace_id}".*"event":"order".*\n', served.log_file.read_text())
+    return found and json.loads(found[0])
 
 
 def within(trace_id):
@@ -133,7 +139,7 @@ async def test_a_trace_joins_the_callers_by_every_way_in(served, calls, new_acco
         await send(new_account(), trace_id)
 
     for send, trace_id in sent.items():
-        request, *stages = await eventually(lambda: collector.spans_in(trace_id))  # noqa: B023
+        request, *stages = await eventually(partial(collector.spans_in, trace_id))
         told = attributes_of(request)
         assert (request.name, request.parent_span_id.hex()) == ("PLACE_ORDER", SPAN)
         assert (told["pehra.way"], told["pehra.status"]) == (ways[send], "submitted")
@@ -143,11 +149,8 @@ async def test_a_trace_joins_the_callers_by_every_way_in(served, calls, new_acco
         times = [request.start_time_unix_nano, *times, request.end_time_unix_nano]
         assert times == sorted(times)
         record = await calls.call("risk", "GET", f"/v1/decisions/{told['pehra.decision_id']}")
-        assert trace_id in json.dumps(record.body)
-        line = await eventually(
-            lambda: re.search(f'.*{trace_id}","event":"order".*', served.log_file.read_text())
-        )  # noqa: B023
-        assert json.loads(line[0])["trace_id"] == told["pehra.trace_id"] != trace_id
+        for kept in (record.body, await eventually(partial(order_line, served, told["pehra.trace_id"]))):
+            assert (kept["trace_id"], kept["caller_trace_id"]) == (told["pehra.trace_id"], trace_id)
 
 
 async def test_a_caller_cannot_get_into_anothers_lookups_by_its_choice_of_trace(calls, new_account):
