@@ -1,6 +1,5 @@
 import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -8,9 +7,9 @@ from gateway.directory.vault import KEY_FILE, secret_kept_in
 from gateway.errors import CannotStart
 from gateway.services.folder import DataFolder
 from gateway.settings import Settings, read_settings
+from tests.docs.pages import ALL_TEXT
 
-PAGES = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-DOCUMENTED = dict(re.findall(r"^\| `PEHRA_(\w+)` \| ([^|]+) \|", PAGES, re.MULTILINE))
+DOCUMENTED = dict(re.findall(r"^\| `PEHRA_(\w+)` \| ([^|]+) \|", ALL_TEXT, re.MULTILINE))
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,6 @@
 import asyncio
 import itertools
 import json
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,10 +12,10 @@ from gateway.drill.scratch import ScratchGateway
 from gateway.errors import Unavailable
 from gateway.policy.firm import PackBroken
 from gateway.rules.active_policy import ActivePolicy
+from tests.policy.firm_sources import DOCUMENTED
 from tests.rules.desk import Desk, denials, fill, settled
 
-PAGE = (Path(__file__).parents[2] / "docs/firm-controls.md").read_text()
-CONTROL, ITS_TESTS = re.findall(r"```rego\n(.*?)```", PAGE, re.DOTALL)[:2]
+CONTROL, ITS_TESTS = DOCUMENTED.values()
 RESTRICTED = ["RESTRICTED_SECURITY"]
 SAIL = {"symbol": "SAIL", "limit_price": "99"}
 

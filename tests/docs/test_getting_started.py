@@ -21,18 +21,19 @@ from gateway.errors import CannotStart
 from gateway.services.folder import DataFolder
 from gateway.services.programs import default_cache_dir
 from tests.account import eventually
+from tests.docs.pages import PAGES
 from tests.gate.inside import Inside
 from tests.staff.install import PASSWORD
 from tests.staff.shell import run
 
-PAGE = Path(__file__).parents[2] / "docs" / "getting-started.md"
 SEED = "JBSWY3DPEHPK3PXPAB2C4D5E6F7GHIJK"
 WAITING = 4
 
 
 def commands_for(reader):
-    blocks = re.findall(rf"^```sh {reader}\n(.*?)^```", PAGE.read_text(), re.MULTILINE | re.DOTALL)
-    return re.split(r"\n(?! )", "".join(blocks).replace("\\\n", "").strip())
+    blocks = PAGES["docs/getting-started.md"].blocks
+    assert {block.label for block in blocks} == {"alone", "firm"}
+    return [command for block in blocks if block.label == reader for command in block.commands]
 
 
 class Terminal:
@@ -67,7 +68,7 @@ class Terminal:
 
     @property
     def install(self):
-        return SimpleNamespace(data_dir=self.environment["PEHRA_DATA_DIR"])
+        return SimpleNamespace(data_dir=Path(self.environment["PEHRA_DATA_DIR"]))
 
     async def _start(self, words):
         with self.errors.open("w") as errors:
@@ -112,6 +113,8 @@ async def test_the_page_leads_from_an_empty_folder_to_a_first_order(reader, term
     assert (answer["status"], terminal.missing()) == ("submitted", []), answer
     assert answer["tag"] in next(tmp_path.glob("*/broker/log.jsonl")).read_text()
     assert "PAPER TRADING" in terminal.errors.read_text()
+    with Inside(terminal.install, None).connect() as database:
+        assert "$argon2id$v=19$m=47104,t=2,p=1$" in str(database.execute("SELECT * FROM people").fetchall())
     if reader == "firm":
         assert {"an admin", "two people with the risk role", "limits", "an account's owner"} < {
             *terminal.first_missing
