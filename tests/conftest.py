@@ -1,14 +1,19 @@
 import asyncio
+import gc
 import itertools
+import shutil
 
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
 from brokers.http import open_session
 from gateway.drill.calls import Calls
 from gateway.drill.scratch import ScratchGateway
+from gateway.services import stores
 from tests.account import Account
 from tests.forked import Forked
+from tests.services.stack import running
 
 CLIENTS = 120
 
@@ -18,7 +23,40 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # These mostly wait, and a worker that met one last would keep the run going alone.
-SLOWEST_FIRST = ("drill/", "gate/test_process", "cluster/", "proof/test_live", "recovery/", "staff/", "kite/")
+SLOWEST_FIRST = (
+    "drill/",
+    "gate/test_process",
+    "cluster/",
+    "proof/test_live",
+    "recovery/",
+    "people/",
+    "staff/",
+    "docs/",
+    "kite/",
+)
+# The files of each of these share their gateways, so one worker takes them all.
+TOGETHER = ("agents/", "approvals/", "people/", "strategies/")
+
+
+class _ByFileOrFolder(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        path = nodeid.removeprefix("tests/")
+        return next((start for start in TOGETHER if path.startswith(start)), super()._split_scope(nodeid))
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFileOrFolder(config, log)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported here lives for the whole run, so the collector need never walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):
@@ -31,15 +69,36 @@ def pytest_collection_modifyitems(items):
     items.sort(key=rank)
 
 
+@pytest.fixture(scope="session")
+def initialised_folder(tmp_path_factory):
+    """A data folder with only an empty PostgreSQL. A copy costs less than an initdb."""
+
+    async def initialise(path):
+        async with running(path, [stores.postgres]):
+            return path
+
+    return asyncio.run(initialise(tmp_path_factory.mktemp("initialised")))
+
+
+@pytest.fixture(scope="session")
+def serving(tmp_path_factory, initialised_folder):
+    """Gives the body of a fixture that runs `pehra up --demo`."""
+
+    def serving(settings):
+        gateway = ScratchGateway(tmp_path_factory.mktemp("served"), {"demo_clients": CLIENTS} | settings)
+        gateway.unused_clients = itertools.count(3)
+        shutil.copytree(initialised_folder, gateway.data_dir, copy_function=shutil.copy)
+        asyncio.run(gateway.start())
+        yield gateway
+        asyncio.run(gateway.stop())
+
+    return serving
+
+
 @pytest.fixture(scope="module")
-def served(request, tmp_path_factory):
+def served(request, serving):
     """One `pehra up --demo` for a whole file. The file's `SETTINGS`, if it has any, apply to it."""
-    chosen = {"demo_clients": CLIENTS} | getattr(request.module, "SETTINGS", {})
-    gateway = ScratchGateway(tmp_path_factory.mktemp("served"), chosen)
-    gateway.unused_clients = itertools.count(3)
-    asyncio.run(gateway.start())
-    yield gateway
-    asyncio.run(gateway.stop())
+    yield from serving(getattr(request.module, "SETTINGS", {}))
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Starts `python -m` by forking a process that has done the gateway's imports, which halves a start's cost.
 
-The tests of start-up, of getting started and of the drill's command still start a new interpreter.
+The tests of the demo's story, of a first run and of the drill's command still start a new interpreter.
 """
 
 import multiprocessing.connection
@@ -14,7 +14,9 @@ from pathlib import Path
 from threading import Lock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["gateway.serve", "gateway.cli.main", "gateway.console.door", __name__])
+_CONTEXT.set_forkserver_preload(
+    ["gateway.serve", "gateway.cli.main", "gateway.console.door", "tests.preloaded"]
+)
 
 
 class Forked:
@@ -45,6 +47,9 @@ class Forked:
         with suppress(ProcessLookupError):
             if self.returncode is None:
                 os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
 
     def kill(self):
         self.send_signal(signal.SIGKILL)

@@ -7,10 +7,12 @@ from typer.testing import CliRunner
 
 from gateway.cli.main import app
 from gateway.directory.people import token_hash
-from gateway.drill.calls import Calls
+from gateway.drill.calls import Calls, place
 from gateway.services import stores
 from tests.account import Account, eventually
-from tests.cluster.steps import persist
+from tests.cluster.steps import persist, submit
+
+LARGE = place(quantity=100)
 
 
 def sql(cluster, statement, *values):
@@ -20,6 +22,11 @@ def sql(cluster, statement, *values):
 
 def owner_of(account):
     return account.agent.replace("agent", "trader")
+
+
+async def own(account, **args):
+    order = await submit(account, place(**args))
+    await account.reaches(order["order_id"], state="filled")
 
 
 async def add_key(cluster, account, name, role="agent"):

@@ -16,8 +16,8 @@ from tests.account import eventually
 from tests.console.browser import PHONE, assert_usable
 from tests.console.visitor import Visitor
 from tests.freezing import frozen
+from tests.people.provider import Provider
 from tests.staff.install import PASSWORD, People
-from tests.staff.provider import Provider
 from tests.staff.routes import routes_of
 
 HOSTILE = '<img src=x onerror="alert(1)"></p><script>alert(2)</script>'

@@ -26,19 +26,20 @@ from gateway.services.programs import ensure_programs
 from gateway.services.supervisor import Supervisor
 from gateway.settings import read_settings
 from tests.account import eventually
+from tests.docs.pages import ALL_TEXT
+from tests.forked import Forked
 from tests.gate.inside import postgres_url
 
 SETTINGS = {"demo_clients": 2, "policy_engine": "server"}
-PAGES = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
 
 
 @contextmanager
-def running(data_dir, *words, port=0, **settings):
+def running(data_dir, *words, port=0, spawn=Forked, **settings):
     """The command, with all its output in a file beside the data folder."""
     command = [sys.executable, "-P", "-m", "gateway.cli", *words, f"--data-dir={data_dir}", f"--port={port}"]
     output = data_dir.with_name("output")
     with output.open("wb") as file:
-        process = subprocess.Popen(command, env=scratch_environment(settings), stdout=file, stderr=file)
+        process = spawn(command, env=scratch_environment(settings), stdout=file, stderr=file)
     try:
         yield process, output.read_text
     finally:
@@ -115,7 +116,7 @@ async def test_the_demos_file_is_private_and_has_the_promised_shape(served, call
 
 
 def test_the_data_folder_holds_only_what_is_documented(served):
-    assert [path.name for path in served.data_dir.iterdir() if f"`{path.name}" not in PAGES] == []
+    assert [path.name for path in served.data_dir.iterdir() if f"`{path.name}" not in ALL_TEXT] == []
 
 
 def test_the_migrations_make_the_declared_tables(served):
@@ -251,7 +252,10 @@ async def test_sigterm_ends_a_start_up_at_any_stage(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as store:
         url = f"http://127.0.0.1:{store.getsockname()[1]}"
         for is_waiting_for_store in (False, True):
-            with running(tmp_path / "d", "up", "--demo", clickhouse_url=url) as (process, output):
+            with running(tmp_path / "d", "up", "--demo", spawn=subprocess.Popen, clickhouse_url=url) as (
+                process,
+                output,
+            ):
                 await eventually(psutil.Process(process.pid).children, 60)
                 if is_waiting_for_store:
                     await eventually(lambda: select.select([store], [], [], 0)[0], 60)
@@ -263,7 +267,10 @@ async def test_sigterm_ends_a_start_up_at_any_stage(tmp_path):
 
 async def test_the_story_is_told_and_told_again_after_an_interrupted_one(tmp_path, http):
     for is_first in (True, False):
-        with running(tmp_path / "d", "demo") as (process, output):
+        with running(tmp_path / "d", "demo", spawn=subprocess.Popen if is_first else Forked) as (
+            process,
+            output,
+        ):
             await eventually(lambda: "Tokens are in" in output(), 60)
             for words in ("submitted as", "ORDER_VALUE_EXCEEDED", "FNO_BAN", "RATE_EXCEEDED", "sent 1000"):
                 assert words in output()

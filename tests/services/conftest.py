@@ -1,4 +1,3 @@
-import asyncio
 import json
 import shutil
 import subprocess
@@ -7,18 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from gateway.services import stores
 from gateway.services.processes import kill_and_wait
-from tests.services.stack import family_of, running, until
-
-
-@pytest.fixture(scope="session")
-def initialised_folder(tmp_path_factory):
-    async def initialise(path):
-        async with running(path, [stores.postgres]):
-            return path
-
-    return asyncio.run(initialise(tmp_path_factory.mktemp("initialised")))
+from tests.services.stack import family_of, until
 
 
 @pytest.fixture

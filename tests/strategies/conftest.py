@@ -1,21 +1,13 @@
-import asyncio
-import itertools
-
 import pytest
 
-from gateway.drill.scratch import ScratchGateway
 from gateway.ids import new_id
 from tests.account import eventually
 
 
 @pytest.fixture(scope="package")
-def served(tmp_path_factory):
+def served(serving):
     """One gateway for every file here."""
-    gateway = ScratchGateway(tmp_path_factory.mktemp("strategies"), {"demo_clients": 60})
-    gateway.unused_clients = itertools.count(3)
-    asyncio.run(gateway.start())
-    yield gateway
-    asyncio.run(gateway.stop())
+    yield from serving({"demo_clients": 60})
 
 
 @pytest.fixture

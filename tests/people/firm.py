@@ -15,8 +15,8 @@ from gateway.services import stores
 from gateway.services.supervisor import free_port
 from tests.account import eventually
 from tests.gate.inside import postgres_url
+from tests.people.provider import Provider
 from tests.staff.install import Install, new_factors
-from tests.staff.provider import Provider
 
 WHY = {"reason": "A test."}
 

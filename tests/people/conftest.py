@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.staff.firm import Firm
+from tests.people.firm import Firm
 
 
 @pytest.fixture(scope="package")
