@@ -36,14 +36,20 @@ def request(authorization: str, method: str, path: str, body: object = None) -> 
 class Timings:
     by_status: dict[int, list[float]] = field(default_factory=dict)
     codes: Counter[str] = field(default_factory=Counter)
+    started: float = field(default_factory=time.perf_counter)
+    ended: float = 0
 
     def note(self, reply: Reply, started: float) -> None:
-        self.by_status.setdefault(reply.status, []).append(time.perf_counter() - started)
+        self.ended = time.perf_counter()
+        self.by_status.setdefault(reply.status, []).append(self.ended - started)
         if reply.status >= 400:
             self.codes[reply.body.partition(b'"code":"')[2].partition(b'"')[0].decode()] += 1
 
     def count(self, status: int | None = None) -> int:
         return sum(len(each) for found, each in self.by_status.items() if status in (None, found))
+
+    def per_second(self, status: int | None = None) -> int:
+        return round(self.count(status) / (self.ended - self.started))
 
     def latency(self, status: int) -> Figures:
         seconds = self.by_status.get(status)

@@ -53,10 +53,8 @@ class Scene:
         return (await closed_loop(ask, iter(self._everyones), count, PATIENCE_SECONDS)).figures()
 
     async def capacity(self, seconds: float) -> tuple[float, Figures]:
-        started = time.perf_counter()
         timings = await closed_loop(self.callers.ask, self._orders, CONCURRENCY, seconds)
-        per_second = timings.count(201) / (time.perf_counter() - started)
-        return per_second, {"per_second": round(per_second), **timings.figures()}
+        return timings.per_second(201), {"per_second": timings.per_second(201), **timings.figures()}
 
     async def overloaded(self, name: str, per_second: float, seconds: float) -> Figures:
         ask, exits = self.callers.ask, itertools.cycle(self._order(each, _EXIT) for each in self._leavers)
@@ -88,13 +86,13 @@ class Scene:
             quiet, noisy = await asyncio.gather(
                 self._quiet(seconds), closed_loop(asking, itertools.repeat(noise), CONCURRENCY, seconds)
             )
-            figures[f"quiet_beside_{name}"] = quiet | {"noise_per_second": round(noisy.count() / seconds)}
+            figures[f"quiet_beside_{name}"] = quiet | {"noise_per_second": noisy.per_second()}
         return figures
 
     async def _quiet(self, seconds: float) -> Figures:
         before = sum(self._process.cpu_times()[:2])
         timings = await open_loop(self.callers.ask, self._orders, QUIET_PER_SECOND, seconds)
-        busy = (sum(self._process.cpu_times()[:2]) - before) / seconds
+        busy = (sum(self._process.cpu_times()[:2]) - before) / (timings.ended - timings.started)
         return timings.figures() | {"gateway_cores": round(busy, 2)}
 
     async def _noises(self) -> dict[str, bytes]:

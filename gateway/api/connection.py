@@ -1,6 +1,7 @@
 """The HTTP parser, with the bounds on headers, silence and pipelining that it lacks."""
 
 import asyncio
+import socket
 from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -9,6 +10,12 @@ HEADER_BYTES_MAX = 64 * 1024
 # Uvicorn parses all that arrives, however far ahead of its answers.
 PIPELINED_MAX = 100
 SOCKET_PATHS = (b"/", b"/ws")
+ACCEPTS_PER_TURN = 32
+
+
+def entrances(listener: socket.socket) -> list[socket.socket]:
+    """In each of its turns the loop accepts one connection a socket, so under load a kill would queue outside."""
+    return [listener, *(listener.dup() for _ in range(ACCEPTS_PER_TURN - 1))]
 
 
 class HeadWithBody:

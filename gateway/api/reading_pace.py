@@ -12,7 +12,10 @@ from gateway.pipeline.crowd import Crowd
 from gateway.refusals import TOO_MANY_TRIES, Refused
 
 PROCESSOR_SHARE = 0.1
-PROCESSOR_SECONDS_AT_ONCE = 0.25
+PROCESSOR_SECONDS_AT_ONCE = 0.1
+# For the connection, the parser and the token, which come before the meter starts.
+OVERHEAD_SECONDS = 0.0002
+FIRST_GUESS_SECONDS = 0.001
 # A first read may load a library, and a stream's cost builds up over hours.
 CHARGED_SECONDS_MAX = 0.1
 ORDERS_FLOW_SECONDS = 2.0
@@ -47,7 +50,7 @@ class ReadingPace:
             await asyncio.sleep(REFUSAL_PAUSE_SECONDS)
             raise Refused(_TOO_MANY)
         # Paid in advance, so that reads which wait together do not all start together.
-        advance = self._last_cost.get(key_id, 0)
+        advance = self._last_cost.get(key_id, FIRST_GUESS_SECONDS)
         self._allowance.spend(key_id, advance)
         if wait_seconds:
             await asyncio.sleep(wait_seconds)
@@ -55,7 +58,7 @@ class ReadingPace:
         try:
             return await meter.run(read())
         finally:
-            cost = self._last_cost[key_id] = min(meter.seconds, CHARGED_SECONDS_MAX)
+            cost = self._last_cost[key_id] = min(meter.seconds + OVERHEAD_SECONDS, CHARGED_SECONDS_MAX)
             self._allowance.spend(key_id, cost - advance)
 
 

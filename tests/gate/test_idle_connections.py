@@ -1,10 +1,12 @@
 import asyncio
+import socket
 
 import pytest
 import uvicorn
+import uvloop
 from uvicorn.server import ServerState
 
-from gateway.api.connection import PIPELINED_MAX, Connection, HeadWithBody
+from gateway.api.connection import PIPELINED_MAX, Connection, HeadWithBody, entrances
 from tests.gate import raw
 
 IDLE_SECONDS = 0.3
@@ -66,3 +68,22 @@ async def test_a_replys_head_leaves_with_its_body_or_alone_if_none_follows():
     stream.write(b"event")
 
     assert (plain, streamed) == ([b"head body"], [b"head ", b"event"])
+
+
+def test_a_crowd_of_connections_is_accepted_in_a_few_turns_of_the_loop():
+    accepted = []
+
+    class Door(asyncio.Protocol):
+        connection_made = accepted.append
+
+    async def serve(listener):
+        servers = [await asyncio.get_running_loop().create_server(Door, sock=s) for s in entrances(listener)]
+        callers = [socket.create_connection(listener.getsockname()) for _ in range(64)]
+        for _ in range(16):
+            await asyncio.sleep(0)
+        for each in (*servers, *callers, *accepted):
+            each.close()
+
+    uvloop.run(serve(socket.create_server(("127.0.0.1", 0))))
+
+    assert len(accepted) == 64

@@ -57,7 +57,7 @@ async def test_a_keys_reads_are_spaced_by_their_cost_and_then_refused(reader):
         await reader.reads(NOISY, 100)
     waits, reader.waits = reader.waits, []
 
-    assert waits[11] - waits[10] == pytest.approx(READ_SECONDS / reading_pace.PROCESSOR_SHARE)
+    assert waits[11] - waits[10] == pytest.approx(READ_SECONDS / reading_pace.PROCESSOR_SHARE, rel=0.05)
     assert (await reader.reads(QUIET, 1), reader.waits) == (["read"], [])
 
 
