@@ -61,7 +61,7 @@ class Timings:
 
 class _Line(asyncio.Protocol):
     def __init__(self) -> None:
-        self._parser = httptools.HttpResponseParser(self)  # type: ignore[arg-type]
+        self._parser = httptools.HttpResponseParser(self)
         self._body = b""
         self._reply: asyncio.Future[Reply] | None = None
 

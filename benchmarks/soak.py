@@ -138,7 +138,8 @@ def verdict(stretches: Sequence[Stretch]) -> Figures:
 
 
 async def _watch(gateway: ScratchGateway, traders: Traders, seconds: float) -> Stretch:
-    facts, parts, memory = gateway.facts, [], []
+    facts, memory = gateway.facts, []
+    parts: list[int] = []
     for _ in range(SAMPLES_PER_STRETCH):
         await asyncio.sleep(seconds / SAMPLES_PER_STRETCH)
         metrics = await traders.callers.ask(request(f"Bearer {facts['tokens']['risk']}", "GET", "/metrics"))
