@@ -55,12 +55,14 @@ class MasterListings:
         return Listing((exchange, name), row.symbol, row.token, lot, row.broker_lot)
 
     def _row(self, masters: Masters, way: _Way, exchange: Exchange, text: str) -> Contract | None:
-        master = masters.on(exchange).get(self._broker)
-        if master is None:
-            return None
-        if way == "key":
-            return masters.row_in(master, (exchange, text))
-        return master.with_token(text) if way == "token" else master.with_symbol(text.upper())
+        for master in masters.of(self._broker, exchange):
+            if way == "key":
+                row = masters.row_in(master, (exchange, text))
+            else:
+                row = master.with_token(text) if way == "token" else master.with_symbol(text.upper())
+            if row:
+                return row
+        return None
 
     def _name_of(self, masters: Masters, row: Contract) -> str | None:
         name = row.symbol if self._broker == KITE else masters.name_of(row)

@@ -99,8 +99,10 @@ class Catalogue(Mapping[InstrumentKey, Instrument]):
     def _standing_at(self, broker: str, key: InstrumentKey) -> Standing:
         if broker == KITE and key in self._own:
             return "listed"
-        master = self.masters.on(key[0]).get(broker)
-        if master is None or self.masters.row_in(master, key) is None:
+        master = next(
+            (each for each in self.masters.of(broker, key[0]) if self.masters.row_in(each, key)), None
+        )
+        if master is None:
             # Kite's orders need no token, so an exit can go whatever its master lacks.
             return "stale" if broker == KITE else "absent"
         return "listed" if master in self.masters.current else "stale"

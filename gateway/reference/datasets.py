@@ -17,6 +17,7 @@ Row = TypeVar("Row")
 _decode_rows = msgspec.msgpack.Decoder(dict[str, Raw]).decode
 _KEYS: dict[Kind, Callable[[Any], str]] = {
     "instrument_master": lambda row: _contract_key(row),
+    "dropped_contracts": lambda row: _contract_key(row),
     "price_bands": lambda row: f"{row.symbol} {row.series}",
     "security_list": lambda row: f"{row.symbol} {row.series}",
     "bhavcopy": lambda row: f"{row.symbol} {row.series}".strip(),

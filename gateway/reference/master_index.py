@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from gateway.reference.datasets import Dataset, Summary, Underlying
 from gateway.reference.naming import names_for, terms_of
-from gateway.reference.records import Contract
+from gateway.reference.records import Contract, Kind
 
 # An entry is a key's hash above a row's number.
 _ROW_BITS = 32
@@ -27,8 +27,12 @@ _decode_row = msgspec.msgpack.Decoder(Contract).decode
 
 def master_dataset(scope: str, date: str, sha256: str, contracts: Sequence[Contract]) -> Dataset:
     names = names_for(scope.partition(":")[0], contracts)
-    named = (replace(row, name=name) for row, name in zip(contracts, names, strict=True))
-    dataset = Dataset.of("instrument_master", scope, date, sha256, named)
+    named = [replace(row, name=name) for row, name in zip(contracts, names, strict=True)]
+    return indexed_dataset("instrument_master", scope, date, sha256, named)
+
+
+def indexed_dataset(kind: Kind, scope: str, date: str, sha256: str, contracts: Sequence[Contract]) -> Dataset:
+    dataset = Dataset.of(kind, scope, date, sha256, contracts)
     spans, entries, end = bytearray(), [], 0
     for number, raw in enumerate(dataset.raw.values()):
         start = dataset.content.index(bytes(raw), end)
@@ -70,6 +74,10 @@ class Master:
 
     def with_token(self, token: str) -> Contract | None:
         return _only(self._rows(f"token {token}"))
+
+    def has_any_name_of(self, row: Contract) -> bool:
+        """Whether any row here has its name, symbol, token or terms."""
+        return any(map(self._rows, _keys_of(row)))
 
     def __iter__(self) -> Iterator[Contract]:
         return (_decode_row(self._content[start:end]) for start, end in _SPAN.iter_unpack(self._spans))

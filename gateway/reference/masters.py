@@ -26,7 +26,7 @@ class Found(NamedTuple):
 class Masters:
     """A contract takes its name from the firm's own entry, or else from the first master that has it.
 
-    Current masters come before stale ones, and Kite's before the rest.
+    Current masters come before stale ones, and Kite's before the rest. Last come the rows that masters have dropped.
     """
 
     def __init__(
@@ -44,14 +44,24 @@ class Masters:
             masters, key=lambda one: (one not in self.current, one.broker != KITE, one.broker)
         ):
             self._on.setdefault(each.dataset.scope.partition(":")[2], {})[each.broker] = each
+        self._naming = {exchange: list(found.values()) for exchange, found in self._on.items()}
+        dropped = (
+            Master(each) for (kind, _), each in datasets.items() if kind == "dropped_contracts" and each.rows
+        )
+        for each in sorted(dropped, key=lambda one: (one.broker != KITE, one.broker)):
+            self._naming.setdefault(each.dataset.scope.partition(":")[2], []).append(each)
 
     def on(self, exchange: Exchange) -> Mapping[str, Master]:
         """By broker, in the order in which they name contracts."""
         return self._on.get(exchange, {})
 
+    def of(self, broker: str, exchange: Exchange) -> Iterator[Master]:
+        """The broker's master, and then what it has dropped."""
+        return (each for each in self._naming.get(exchange, ()) if each.broker == broker)
+
     def find(self, key: InstrumentKey) -> Found | None:
         """The row that gives this name its meaning."""
-        for place, master in enumerate(self.on(key[0]).values()):
+        for place, master in enumerate(self._naming.get(key[0], ())):
             if master.all_named(key[1]):
                 row = master.named(key[1])
                 if row and (place == 0 or self._first_name(key[0], terms_of(row, row.name)) == key[1]):
@@ -104,5 +114,5 @@ class Masters:
         return terms_of(found.row, found.row.name) if found else None
 
     def _first_name(self, exchange: Exchange, terms: str) -> str | None:
-        rows = (master.with_terms(terms) for master in self.on(exchange).values())
+        rows = (master.with_terms(terms) for master in self._naming.get(exchange, ()))
         return next((row.name for row in rows if row), None)

@@ -28,6 +28,7 @@ Kind: TypeAlias = Literal[
     "mwpl",
     "asm_list",
     "contract_sizes",
+    "dropped_contracts",
 ]
 
 # A delta of 1.
@@ -134,6 +135,11 @@ class Contract(Record, frozen=True):
     broker_lot: int = 0
 
 
+class DroppedContract(Contract, frozen=True):
+    # The trade date of the first master that lacked it.
+    since: str = ""
+
+
 class Delta(Record, frozen=True):
     exchange: Exchange
     symbol: str
@@ -159,24 +165,6 @@ class ContractSize(Record, frozen=True):
     units: int
     # In units, or 0 if not given.
     freeze: int
-
-
-RECORD_OF: dict[Kind, type[Record]] = {
-    "ban_list": Banned,
-    "lot_sizes": LotSizes,
-    "freeze_limits": FreezeLimit,
-    "price_bands": PriceBand,
-    "holidays": Holiday,
-    "security_list": Security,
-    "sectors": Sector,
-    "bhavcopy": Close,
-    "price_history": Bar,
-    "instrument_master": Contract,
-    "deltas": Delta,
-    "mwpl": MarketWideLimit,
-    "asm_list": Surveilled,
-    "contract_sizes": ContractSize,
-}
 
 
 class Parsed(Struct):

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from gateway.reference import closes, doubts
 from gateway.reference.datasets import Dataset, Datasets
+from gateway.reference.dropped import dropped_by
 from gateway.reference.files import read_file
 from gateway.reference.freshness import is_current
 from gateway.reference.master_index import master_dataset
@@ -100,7 +101,9 @@ def _datasets(parsed: Parsed, sha256: str, job: Job, stored: Datasets, notes: li
         case "instrument_master":
             date = doubts.date_of_master(records, job.today)
             for exchange, rows in _grouped(records, lambda row: row.exchange).items():
-                yield master_dataset(f"{parsed.source}:{exchange}", date, sha256, rows)
+                yield (master := master_dataset(f"{parsed.source}:{exchange}", date, sha256, rows))
+                if dropped := dropped_by(master, stored, job.today):
+                    yield dropped
         case "price_history":
             yield from _histories(records, sha256, job, stored, notes)
         case "bhavcopy":

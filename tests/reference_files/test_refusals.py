@@ -5,10 +5,28 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.reference import records
 from gateway.reference.files import limits
-from gateway.reference.records import RECORD_OF, Unreadable
+from gateway.reference.records import Unreadable
 from tests.reference_files import look_alikes as files
 from tests.reference_files.look_alikes import read, zipped
+
+RECORD_OF = {
+    "ban_list": records.Banned,
+    "lot_sizes": records.LotSizes,
+    "freeze_limits": records.FreezeLimit,
+    "price_bands": records.PriceBand,
+    "holidays": records.Holiday,
+    "security_list": records.Security,
+    "sectors": records.Sector,
+    "bhavcopy": records.Close,
+    "price_history": records.Bar,
+    "instrument_master": records.Contract,
+    "deltas": records.Delta,
+    "mwpl": records.MarketWideLimit,
+    "asm_list": records.Surveilled,
+    "contract_sizes": records.ContractSize,
+}
 
 BAN_TITLE = files.BAN_LIST.splitlines()[0]
 
