@@ -13,6 +13,7 @@ Topic: TypeAlias = Literal[
     "kill_lifted",
     "unknown_order",
     "position_mismatch",
+    "row_not_understood",
     "gtt_outlasts_position",
     "approval_waiting",
     "sign_off_waiting",
@@ -22,6 +23,7 @@ Topic: TypeAlias = Literal[
     "verification_failed",
     "backup_taken",
     "strategy_failed",
+    "strategy_paused",
     "position_unguarded",
 ]
 TEST = "test"
@@ -31,6 +33,7 @@ TITLES = {
     "unknown_order": "Order still unknown",
     "gtt_outlasts_position": "A protective GTT is larger than its position",
     "position_mismatch": "Position differs from the broker's",
+    "row_not_understood": "A row at the broker is not understood",
     "approval_waiting": "Order waiting for approval",
     "sign_off_waiting": "Change waiting for a second person",
     "limit_nearly_used": "Limit nearly used",
@@ -39,11 +42,21 @@ TITLES = {
     "verification_failed": "Journal failed verification",
     "backup_taken": "Backup taken",
     "strategy_failed": "Strategy failed",
+    "strategy_paused": "Strategy paused by a change of price",
     "position_unguarded": "Position left unguarded",
     TEST: "Test alert",
 }
 # These happen once. The other topics are states, which can clear and arise again.
-EVENTS = frozenset({"kill_engaged", "kill_lifted", "backup_taken", "strategy_failed", "position_unguarded"})
+EVENTS = frozenset(
+    {
+        "kill_engaged",
+        "kill_lifted",
+        "backup_taken",
+        "strategy_failed",
+        "strategy_paused",
+        "position_unguarded",
+    }
+)
 ITEMS_MAX = 50
 TEXT_LENGTH_MAX = 600
 

@@ -7,7 +7,7 @@ from gateway.refusals import CONFLICT, ROLE_NOT_PERMITTED, Refused
 from gateway.strategies.life import Life, Pauser, Terms
 
 # A pause is lifted only by someone who stands at least as high as whoever made it.
-_RANKS: dict[str, int] = {"": 0, "kill": 1, "agent": 1, "trader": 2, "risk": 3}
+_RANKS: dict[str, int] = {"": 0, "kill": 1, "gateway": 1, "agent": 1, "trader": 2, "risk": 3}
 _WHO = {"agent": "its agent", "trader": "the account's owner", "risk": "risk staff"}
 
 

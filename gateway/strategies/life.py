@@ -19,8 +19,8 @@ from gateway.strategies.machine import Child, Role, Run
 
 Ending: TypeAlias = Literal["done", "cancelled", "expired", "failed"]
 State: TypeAlias = Literal["armed", "awaiting_approval", "running", "guarding", "paused", "ending", Ending]
-Pauser: TypeAlias = Literal["", "kill", "agent", "trader", "risk"]
-AlertTopic: TypeAlias = Literal["strategy_failed", "position_unguarded"]
+Pauser: TypeAlias = Literal["", "kill", "gateway", "agent", "trader", "risk"]
+AlertTopic: TypeAlias = Literal["strategy_failed", "strategy_paused", "position_unguarded"]
 
 # Failures further apart than this are not one spell of trouble.
 SPELL_GAP_MS = 10_000
@@ -115,6 +115,14 @@ class Guard(Struct, omit_defaults=True):
     unguarded: str = ""
 
 
+class Sighting(Struct, frozen=True):
+    """A price of the trigger's instrument, against which a later day's shows a split or a bonus."""
+
+    price: Money
+    day: str
+    is_closing: bool
+
+
 class Life(Struct, omit_defaults=True):
     # Kills engaged, and bars closed, before this do not concern it.
     since_ms: int
@@ -155,6 +163,7 @@ class Life(Struct, omit_defaults=True):
     # Numbers children and keys, and never goes back.
     serial: int = 0
     unrecorded: tuple[Event, ...] = ()
+    sighting: Sighting | None = None
 
     def twin(self) -> "Life":
         return replace(self, guard=copy(self.guard))

@@ -12,7 +12,7 @@ from gateway.book.book import Book
 from gateway.ids import new_id
 from gateway.market.following import Follower
 from gateway.market.tick import Tick
-from gateway.strategies import course
+from gateway.strategies import course, restatement
 from gateway.strategies.actor import Actor, News, Stage
 from gateway.strategies.guard import is_news_to, line_key_of
 from gateway.strategies.life import Firing, Life, Strategy
@@ -65,7 +65,9 @@ class Runner:
         """Or a trigger's order would first wait for its idle account to be read, and for its price band."""
         core, clients, legs = self._core, set(), set[InstrumentKey]()
         for actors in self._in_slices():
-            for terms in (each.strategy.terms for each in actors if each.strategy.terms.id in self._armed):
+            for actor in (each for each in actors if each.strategy.terms.id in self._armed):
+                terms = actor.strategy.terms
+                self._mind_the_price(actor)
                 legs.update(leg.instrument for leg in terms.plan.legs)
                 if terms.client_id not in clients and self._stage.lookout.is_open(terms.plan.legs[0]):
                     clients.add(terms.client_id)
@@ -120,7 +122,17 @@ class Runner:
         firing = Firing(new_id(), fired.at_ms, fired.last, fired.verdict.words, fired.verdict.values)
         # The session's last bar closes with the market. It is passed over, and the trigger stays armed.
         is_late = is_bar and not self._stage.lookout.is_open(terms.plan.legs[0])
+        self._mind_the_price(actor)
         actor.hear(News(partial(course.pass_over if is_late else course.fire, terms, firing=firing)))
+
+    def _mind_the_price(self, actor: Actor) -> None:
+        """One that will not see another day has nothing to store."""
+        core, terms, life = self._core, actor.strategy.terms, actor.strategy.life
+        now_ms, trigger = core.clock.now_ms(), terms.plan.trigger
+        if trigger and (life.sighting or terms.expires_ms > self._stage.lookout.day_ends_ms(now_ms)):
+            look = restatement.look_at(core.directory, core.quotes, trigger.instrument, now_ms)
+            if look and restatement.is_news(life, look):
+                actor.hear(News(partial(restatement.heed, look=look, now_ms=now_ms)))
 
     def _set_guard(self, actor: Actor, is_guarding: bool) -> None:
         key, listeners = actor.strategy.terms.plan.legs[0].instrument, self._core.quotes.listeners
