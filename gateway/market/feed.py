@@ -43,6 +43,11 @@ class QuoteFeed:
         self._renewed_at = self._told_at = -float("inf")
         parts.quotes.unpack = self._unpack
 
+    @property
+    def wanted(self) -> frozenset[InstrumentKey]:
+        """What this process's orders and books need quoted."""
+        return self._parts.demand.own.wanted
+
     def states(self) -> list[FeedState]:
         """One for each broker at which an account has logged in."""
         return [self._state_of(name) for name in sorted(self._in_use)]
