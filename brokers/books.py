@@ -19,16 +19,15 @@ Row = TypeVar("Row")
 
 
 def unseen_orders(
-    rows: Iterable[Raw], skip: Container[int], read: Callable[[Raw], OrderReport]
+    rows: Iterable[Raw], skip: Container[int], read: Callable[[Raw], OrderReport | None]
 ) -> list[OrderReport]:
     """Reads the rows whose digest is not in `skip`, and gives each its digest."""
-    reports = []
-    for row in rows:
-        if (digest := hash(bytes(row))) not in skip:
-            report = read(row)
-            # An unlisted row has none, so that it is read again once the master knows its instrument.
-            reports.append(report if is_unlisted(report.ticket.symbol) else replace(report, digest=digest))
-    return reports
+    return [
+        # An unlisted row has none, so that it is read again once the master knows its instrument.
+        report if is_unlisted(report.ticket.symbol) else replace(report, digest=digest)
+        for row in rows
+        if (digest := hash(bytes(row))) not in skip and (report := read(row))
+    ]
 
 
 def proven_state(state: ReportedState | None, filled: int, quantity: int) -> ReportedState:

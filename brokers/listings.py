@@ -1,11 +1,14 @@
 """What each broker calls an instrument. Pehra's own symbols are spelt as Kite's are."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
 from brokers.model import Exchange, InstrumentKey
+
+# Commodity exchanges that brokers serve, and on which Pehra knows no instrument.
+OtherExchange: TypeAlias = Literal["NCDEX", "NCO"]
 
 
 class Listing(Struct, frozen=True, gc=False):
@@ -50,6 +53,10 @@ def listed(listings: Listings, key: InstrumentKey) -> Listing:
 def unlisted(exchange: Exchange, symbol: str) -> Listing:
     """For a row of a broker's book that maps to no instrument. It must be shown, and taken for no other."""
     return Listing((exchange, f"?{symbol}"), symbol, "", None)
+
+
+def key_elsewhere(exchange: OtherExchange, symbol: str) -> InstrumentKey:
+    return unlisted("MCX", f"{exchange}:{symbol}").key
 
 
 def is_unlisted(symbol: str) -> bool:

@@ -11,7 +11,7 @@ from msgspec.json import Decoder
 from brokers.abilities import Rate
 from brokers.angel.envelope import answer_in, error_from
 from brokers.angel.gtt import RuleRow
-from brokers.angel.holdings import HoldingRow, opening_holdings
+from brokers.angel.holdings import HoldingRow, opening_holdings, taken_by
 from brokers.angel.margins import BasketRow, FundsRow, basket_of
 from brokers.angel.quotes import Fetched, QuoteRow
 from brokers.angel.rows import OrderRow, PositionRow, TradeRow
@@ -34,6 +34,7 @@ from brokers.model import (
 from brokers.money import Money
 from brokers.pacing import Pacer
 from brokers.replies import UNREADABLE, asking, reading, secrets_of
+from brokers.sieve import Naming, Sieve
 from brokers.zone import IST
 
 PING_SECONDS = 10
@@ -51,18 +52,21 @@ _MARGIN_PATH = "margin/v1/batch"
 _QUOTES_PATH = "market/v1/quote"
 _RULES_PATH = "gtt/v1/ruleList"
 
+_NAMING = Naming("tradingsymbol", "orderid")
+
 
 class _Push(Struct, rename="camel"):
     order_data: OrderRow
 
 
 # An empty book is a success that holds null.
-_ORDER_BOOK: Decoder[list[Raw] | None] = Decoder(list[Raw] | None)
+_ROWS: Decoder[list[Raw] | None] = Decoder(list[Raw] | None)
 _TRADES: Decoder[list[TradeRow] | None] = Decoder(list[TradeRow] | None)
-_POSITIONS: Decoder[list[PositionRow] | None] = Decoder(list[PositionRow] | None)
-_HOLDINGS: Decoder[list[HoldingRow] | None] = Decoder(list[HoldingRow] | None)
 _RULES: Decoder[list[RuleRow] | None] = Decoder(list[RuleRow] | None)
 _ORDER = Decoder(OrderRow)
+_TRADE = Decoder(TradeRow)
+_POSITION = Decoder(PositionRow)
+_HOLDING = Decoder(HoldingRow)
 _QUOTES = Decoder(Fetched)
 _QUOTE = Decoder(QuoteRow)
 _FUNDS = Decoder(FundsRow)
@@ -85,9 +89,10 @@ class AngelReader:
 
     async def orders(self, login: Login, skip: Container[int] = ()) -> list[OrderReport]:
         data = await self._ask(login, _ORDERS_PATH)
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("order book", secrets_of(login)):
-            rows = _ORDER_BOOK.decode(data) or ()
-            return unseen_orders(rows, skip, lambda row: _ORDER.decode(row).canonical(self._listings))
+            rows = _ROWS.decode(data) or ()
+            return sieve.whole(unseen_orders(rows, skip, partial(sieve.one, self._order_in)))
 
     async def trades(self, login: Login, filled: Mapping[str, Exchange]) -> list[Trade]:
         data = await self._ask(login, _TRADES_PATH)
@@ -98,17 +103,21 @@ class AngelReader:
 
     async def positions(self, login: Login) -> list[Position]:
         data = await self._ask(login, _POSITIONS_PATH)
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("positions", secrets_of(login)):
-            return [row.canonical(self._listings) for row in _POSITIONS.decode(data) or ()]
+            return sieve.whole(sieve.each(self._position_in, _ROWS.decode(data)))
 
     async def holdings(self, login: Login) -> list[Holding]:
         # In this order a sale between the two reads understates the holding, which is the safe way to be wrong.
         trades = await self._ask(login, _TRADES_PATH)
         held = await self._ask(login, _HOLDINGS_PATH)
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("holdings", secrets_of(login)):
-            return opening_holdings(
-                self._listings, _HOLDINGS.decode(held) or (), _TRADES.decode(trades) or ()
+            left = sieve.each(
+                lambda row: _HOLDING.decode(row).what_is_left(self._listings), _ROWS.decode(held)
             )
+            taken = sieve.each(lambda row: taken_by(self._listings, _TRADE.decode(row)), _ROWS.decode(trades))
+        return sieve.whole(opening_holdings(left, taken))
 
     async def quotes(self, login: Login, keys: Sequence[InstrumentKey]) -> list[Quote]:
         listings = filter(None, map(self._listings.of, keys))
@@ -162,6 +171,12 @@ class AngelReader:
         )
         with reading("GTT list", secrets_of(login)):
             return [row.canonical(self._listings) for row in _RULES.decode(data) or ()]
+
+    def _order_in(self, row: Raw) -> OrderReport:
+        return _ORDER.decode(row).canonical(self._listings)
+
+    def _position_in(self, row: Raw) -> Position:
+        return _POSITION.decode(row).canonical(self._listings)
 
     async def _ask(self, login: Login, path: str, body: Mapping[str, object] | None = None) -> Raw:
         await self._pacers[path].wait_for_turn(login.client_id)

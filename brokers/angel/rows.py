@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from datetime import date, datetime, time
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
 from brokers.angel.terms import ORDER_TYPES, OUR_ORDER_TYPES, OUR_PRODUCTS, time_in
 from brokers.books import proven_state
-from brokers.listings import Listings, unlisted
+from brokers.listings import Listings, OtherExchange, key_elsewhere, unlisted
 from brokers.model import Exchange, InstrumentKey, OrderReport, Position, ReportedState, Side, Ticket, Trade
 from brokers.numbers import Loose, epoch_ms, net_quantity_in, number_in, price_in, quantity_in
 from brokers.replies import MESSAGE_CHARACTERS_MAX, Name, OrderId
@@ -27,7 +27,7 @@ _STATES: dict[str, ReportedState] = {
 
 
 class InstrumentRow(Struct, kw_only=True, gc=False):
-    exchange: Exchange | Literal["NCDEX", "NCO"]
+    exchange: Exchange | OtherExchange
     tradingsymbol: Name
     symboltoken: str | int | None = None
     lotsize: Loose = None
@@ -37,8 +37,7 @@ class InstrumentRow(Struct, kw_only=True, gc=False):
     def in_units(self, listings: Listings, *quantities: int) -> tuple[InstrumentKey, tuple[int, ...]]:
         """A row whose instrument or unit is in doubt is unlisted, with its quantities as Angel gave them."""
         if self.exchange == "NCDEX" or self.exchange == "NCO":
-            # Pehra has no name for these commodity exchanges.
-            return unlisted("MCX", f"{self.exchange}:{self.tradingsymbol}").key, quantities
+            return key_elsewhere(self.exchange, self.tradingsymbol), quantities
         listing = listings.by_symbol(self.exchange, self.tradingsymbol)
         if listing and str(self.symboltoken or "") in ("", listing.token):
             if self.exchange in ("NSE", "BSE", "NFO", "BFO"):

@@ -33,7 +33,8 @@ from brokers.model import (
 )
 from brokers.money import Money
 from brokers.numbers import json_of
-from brokers.replies import Name, asking, margin_in, reading, secrets_of
+from brokers.replies import UNREADABLE, Name, asking, margin_in, reading, secrets_of
+from brokers.sieve import Naming, Sieve
 from brokers.zone import IST
 
 # Groww allows 20 a second and 500 a minute, between all of these reads. These come to 18 and 480.
@@ -45,6 +46,8 @@ ROWS_PER_PAGE = 50
 PASSES_MAX = 3
 # Each costs two calls, during which the order book is not read.
 ORDERS_PER_TRADE_READ = 20
+
+_NAMING = Naming("trading_symbol", "groww_order_id")
 
 
 class _OrderId(Struct):
@@ -64,16 +67,18 @@ class _GttPage(Struct, rename={"rows": "orders"}):
 
 
 class _Positions(Struct):
-    positions: list[PositionRow]
+    positions: list[Raw]
 
 
 class _Holdings(Struct):
-    holdings: list[HoldingRow]
+    holdings: list[Raw]
 
 
 _ORDER_PAGE = Decoder(Success[_OrderPage])
 _ORDER_ID = Decoder(_OrderId)
 _ORDER = Decoder(OrderRow)
+_POSITION = Decoder(PositionRow)
+_HOLDING = Decoder(HoldingRow)
 _TRADE_PAGE = Decoder(Success[_TradePage])
 _GTT_PAGE = Decoder(Success[_GttPage])
 _POSITIONS = Decoder(Success[_Positions])
@@ -94,11 +99,12 @@ class GrowwReader:
 
     async def orders(self, login: Login, skip: Container[int] = ()) -> list[OrderReport]:
         reports = []
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("order book", secrets_of(login)):
             for segment in SEGMENTS:
                 rows = await self._order_rows(login, segment)
-                reports += unseen_orders(rows, skip, partial(self._order_in, segment))
-        return reports
+                reports += unseen_orders(rows, skip, partial(sieve.one, partial(self._order_in, segment)))
+        return sieve.whole(reports)
 
     async def trades(self, login: Login, filled: Mapping[str, Exchange]) -> list[Trade]:
         """Of many orders, each call takes the next few in turn, and gives all the trades of those."""
@@ -116,17 +122,19 @@ class GrowwReader:
 
     async def positions(self, login: Login) -> list[Position]:
         found = []
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("positions", secrets_of(login)):
             for segment in SEGMENTS:
                 reply = await self._ask(login, "/positions/user", {"segment": segment}, _POSITIONS)
-                found += [row.canonical(self._listings, segment) for row in reply.positions]
-        return await self._closes.for_positions(login, found)
+                found += sieve.each(partial(self._position_in, segment), reply.positions)
+        return sieve.whole(await self._closes.for_positions(login, found))
 
     async def holdings(self, login: Login) -> list[Holding]:
         reply = await self._ask(login, "/holdings/user", {}, _HOLDINGS)
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("holdings", secrets_of(login)):
-            held = [row.canonical(self._listings) for row in reply.holdings]
-        return await self._closes.for_holdings(login, held)
+            held = sieve.each(lambda row: _HOLDING.decode(row).canonical(self._listings), reply.holdings)
+        return sieve.whole(await self._closes.for_holdings(login, held))
 
     async def quotes(self, login: Login, keys: Sequence[InstrumentKey]) -> list[Quote]:
         return await self._prices.quotes(login, keys)
@@ -172,11 +180,11 @@ class GrowwReader:
 
     async def _order_rows(self, login: Login, segment: str) -> list[Raw]:
         """A row seen twice shows that the list moved between pages, which can hide another, so it is read again."""
-        rows: dict[str, Raw] = {}
+        rows: dict[str | bytes, Raw] = {}
         query = {"segment": segment, "page_size": ORDERS_PER_PAGE}
         for _ in range(PASSES_MAX):
             listed = await self._every_row(login, "/order/list", query, _ORDER_PAGE)
-            distinct = {_ORDER_ID.decode(row).groww_order_id: row for row in listed}
+            distinct = {_identity_of(row): row for row in listed}
             rows |= distinct
             if len(distinct) == len(listed):
                 break
@@ -184,3 +192,13 @@ class GrowwReader:
 
     def _order_in(self, segment: str, row: Raw) -> OrderReport:
         return _ORDER.decode(row).canonical(self._listings, segment)
+
+    def _position_in(self, segment: str, row: Raw) -> Position:
+        return _POSITION.decode(row).canonical(self._listings, segment)
+
+
+def _identity_of(row: Raw) -> str | bytes:
+    try:
+        return _ORDER_ID.decode(row).groww_order_id
+    except UNREADABLE:
+        return bytes(row)

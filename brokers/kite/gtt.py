@@ -7,9 +7,9 @@ from urllib.parse import quote, urlencode
 from msgspec import Meta, Struct
 
 from brokers.gtt import GttInstruction, GttLeg, GttReport, GttTerms
-from brokers.kite.terms import form_headers_for, quantity_of, symbol_and_units
+from brokers.kite.terms import form_headers_for, key_and_units, quantity_of
 from brokers.line import Call
-from brokers.listings import Listings
+from brokers.listings import Listings, OtherExchange
 from brokers.model import Exchange, Login, Side
 from brokers.numbers import json_of, price_in, rupees_of
 from brokers.replies import Count, Name
@@ -65,7 +65,7 @@ def _form_of(listings: Listings, terms: GttTerms) -> str:
 
 
 class _Condition(Struct):
-    exchange: Exchange
+    exchange: Exchange | OtherExchange
     tradingsymbol: Name
     trigger_values: list[Decimal]
     last_price: Decimal | None = None
@@ -95,8 +95,7 @@ class GttRow(Struct):
 
     def canonical(self, listings: Listings) -> GttReport:
         condition = self.condition
-        symbol, units = symbol_and_units(listings, condition.exchange, condition.tradingsymbol)
-        key = condition.exchange, symbol
+        key, units = key_and_units(listings, condition.exchange, condition.tradingsymbol)
         legs = [
             GttLeg(price_in(trigger), order.transaction_type, order.quantity * units, price_in(order.price))
             for trigger, order in zip(condition.trigger_values, self.orders, strict=True)

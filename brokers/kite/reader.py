@@ -1,6 +1,7 @@
 """Kite's books, quotes, margins and pushed order updates."""
 
 from collections.abc import AsyncIterator, Container, Mapping, Sequence
+from functools import partial
 from typing import Literal
 from urllib.parse import urlencode
 
@@ -14,7 +15,7 @@ from brokers.kite import gtt
 from brokers.kite.errors import Success, error_from
 from brokers.kite.margins import BasketRow, FundsRow, basket_of
 from brokers.kite.quotes import QuoteRow
-from brokers.kite.rows import HoldingRow, OrderRow, Positions, TradeRow
+from brokers.kite.rows import HoldingRow, OrderRow, PositionRow, Positions, TradeRow
 from brokers.kite.terms import headers_for
 from brokers.line import Call, Line
 from brokers.model import (
@@ -32,9 +33,12 @@ from brokers.model import (
 from brokers.money import Money
 from brokers.pacing import Pacer
 from brokers.replies import UNREADABLE, asking, reading, secrets_of
+from brokers.sieve import Naming, Sieve
 
 # Kite allows ten; the rest is a margin for jitter.
 READS_PER_SECOND = 8
+
+_NAMING = Naming("tradingsymbol", "order_id")
 
 
 class _Push(msgspec.Struct):
@@ -44,9 +48,11 @@ class _Push(msgspec.Struct):
 
 _ORDER_BOOK = Decoder(Success[list[Raw]])
 _ORDER = Decoder(OrderRow)
+_POSITION = Decoder(PositionRow)
+_HOLDING = Decoder(HoldingRow)
 _TRADES = Decoder(Success[list[TradeRow]])
 _POSITIONS = Decoder(Success[Positions])
-_HOLDINGS = Decoder(Success[list[HoldingRow]])
+_HOLDINGS = Decoder(Success[list[Raw]])
 _QUOTES = Decoder(Success[dict[str, Raw]])
 _QUOTE = Decoder(QuoteRow)
 _FUNDS = Decoder(Success[FundsRow])
@@ -64,9 +70,10 @@ class KiteReader:
 
     async def orders(self, login: Login, skip: Container[int] = ()) -> list[OrderReport]:
         body = await self._ask(login, "/orders")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("order book", secrets_of(login)):
             rows = _ORDER_BOOK.decode(body).data
-            return unseen_orders(rows, skip, lambda row: _ORDER.decode(row).canonical(self._listings))
+            return sieve.whole(unseen_orders(rows, skip, partial(sieve.one, self._order_in)))
 
     async def trades(self, login: Login, filled: Mapping[str, Exchange]) -> list[Trade]:
         body = await self._ask(login, "/trades")
@@ -75,13 +82,16 @@ class KiteReader:
 
     async def positions(self, login: Login) -> list[Position]:
         body = await self._ask(login, "/portfolio/positions")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("positions", secrets_of(login)):
-            return [row.canonical(self._listings) for row in _POSITIONS.decode(body).data.net]
+            return sieve.whole(sieve.each(self._position_in, _POSITIONS.decode(body).data.net))
 
     async def holdings(self, login: Login) -> list[Holding]:
         body = await self._ask(login, "/portfolio/holdings")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("holdings", secrets_of(login)):
-            return [row.canonical() for row in _HOLDINGS.decode(body).data]
+            rows = _HOLDINGS.decode(body).data
+            return sieve.whole(sieve.each(lambda row: _HOLDING.decode(row).canonical(), rows))
 
     async def quotes(self, login: Login, keys: Sequence[InstrumentKey]) -> list[Quote]:
         asked = {":".join(key): key for key in keys}
@@ -123,6 +133,12 @@ class KiteReader:
             return _PUSH.decode(text).data.canonical(self._listings)
         except UNREADABLE:
             return None
+
+    def _order_in(self, row: Raw) -> OrderReport:
+        return _ORDER.decode(row).canonical(self._listings)
+
+    def _position_in(self, row: Raw) -> Position:
+        return _POSITION.decode(row).canonical(self._listings)
 
     async def _ask(
         self, login: Login, path: str, query: Sequence[tuple[str, str]] = (), json: str = ""

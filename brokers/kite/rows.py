@@ -3,11 +3,11 @@
 from datetime import datetime
 from decimal import Decimal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from brokers.books import proven_state
-from brokers.kite.terms import symbol_and_units
-from brokers.listings import Listings
+from brokers.kite.terms import key_and_units
+from brokers.listings import Listings, OtherExchange
 from brokers.model import (
     Exchange,
     Holding,
@@ -36,7 +36,7 @@ _STATES: dict[str, ReportedState] = {
 class OrderRow(Struct, gc=False):
     order_id: Name
     status: str
-    exchange: Exchange
+    exchange: Exchange | OtherExchange
     tradingsymbol: Name
     transaction_type: Side
     product: Name
@@ -54,11 +54,10 @@ class OrderRow(Struct, gc=False):
     exchange_update_timestamp: str | None = None
 
     def canonical(self, listings: Listings) -> OrderReport:
-        symbol, units = symbol_and_units(listings, self.exchange, self.tradingsymbol)
+        key, units = key_and_units(listings, self.exchange, self.tradingsymbol)
         filled = self.filled_quantity * units
         ticket = Ticket(
-            self.exchange,
-            symbol,
+            *key,
             self.transaction_type,
             self.product,
             self.order_type,
@@ -84,20 +83,20 @@ class OrderRow(Struct, gc=False):
 class TradeRow(Struct):
     trade_id: Name
     order_id: Name
-    exchange: Exchange
+    exchange: Exchange | OtherExchange
     tradingsymbol: Name
     quantity: Count
     average_price: Decimal
     fill_timestamp: datetime | None = None
 
     def canonical(self, listings: Listings) -> Trade:
-        _, units = symbol_and_units(listings, self.exchange, self.tradingsymbol)
+        _, units = key_and_units(listings, self.exchange, self.tradingsymbol)
         price, at_ms = price_in(self.average_price), epoch_ms(self.fill_timestamp)
         return Trade(self.trade_id, self.order_id, self.quantity * units, price, at_ms)
 
 
 class PositionRow(Struct):
-    exchange: Exchange
+    exchange: Exchange | OtherExchange
     tradingsymbol: Name
     product: Name
     quantity: NetCount
@@ -105,10 +104,9 @@ class PositionRow(Struct):
     close_price: Decimal
 
     def canonical(self, listings: Listings) -> Position:
-        symbol, units = symbol_and_units(listings, self.exchange, self.tradingsymbol)
+        key, units = key_and_units(listings, self.exchange, self.tradingsymbol)
         return Position(
-            self.exchange,
-            symbol,
+            *key,
             self.product,
             self.quantity * units,
             self.overnight_quantity * units,
@@ -117,7 +115,7 @@ class PositionRow(Struct):
 
 
 class Positions(Struct):
-    net: list[PositionRow]
+    net: list[Raw]
 
 
 class HoldingRow(Struct):

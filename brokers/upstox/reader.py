@@ -1,6 +1,7 @@
 """Upstox's books, quotes, margins and pushed order updates."""
 
 from collections.abc import AsyncIterator, Container, Mapping, Sequence
+from functools import partial
 from typing import Literal
 from urllib.parse import quote
 
@@ -27,6 +28,7 @@ from brokers.money import Money
 from brokers.numbers import json_of, rupees_of
 from brokers.pacing import Pacer
 from brokers.replies import UNREADABLE, asking, margin_in, reading, secrets_of
+from brokers.sieve import Naming, Sieve
 from brokers.upstox.errors import Success, error_from
 from brokers.upstox.gtts import GttRow
 from brokers.upstox.quotes import QuoteRow
@@ -40,6 +42,8 @@ READ_GAP_SECONDS = 1
 READS_PER_SECOND = 40
 PING_SECONDS = 10
 
+_NAMING = Naming("instrument_token", "order_id", is_token=True)
+
 
 class _Push(OrderRow, kw_only=True):
     update_type: Literal["order"]
@@ -48,9 +52,11 @@ class _Push(OrderRow, kw_only=True):
 # An empty book can be null.
 _ORDER_BOOK = Decoder(Success[list[Raw] | None])
 _ORDER = Decoder(OrderRow)
+_POSITION = Decoder(PositionRow)
+_HOLDING = Decoder(HoldingRow)
 _TRADES = Decoder(Success[list[TradeRow] | None])
-_POSITIONS = Decoder(Success[list[PositionRow] | None])
-_HOLDINGS = Decoder(Success[list[HoldingRow] | None])
+_POSITIONS = Decoder(Success[list[Raw] | None])
+_HOLDINGS = Decoder(Success[list[Raw] | None])
 _GTTS = Decoder(Success[list[GttRow] | None])
 _QUOTES = Decoder(Success[dict[str, Raw]])
 _QUOTE = Decoder(QuoteRow)
@@ -68,9 +74,10 @@ class UpstoxReader:
 
     async def orders(self, login: Login, skip: Container[int] = ()) -> list[OrderReport]:
         body = await self._ask(login, "/v2/order/retrieve-all")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("order book", secrets_of(login)):
             rows = _ORDER_BOOK.decode(body).data or ()
-            return unseen_orders(rows, skip, lambda row: _ORDER.decode(row).canonical(self._listings))
+            return sieve.whole(unseen_orders(rows, skip, partial(sieve.one, self._order_in)))
 
     async def trades(self, login: Login, filled: Mapping[str, Exchange]) -> list[Trade]:
         body = await self._ask(login, "/v2/order/trades/get-trades-for-day")
@@ -79,13 +86,16 @@ class UpstoxReader:
 
     async def positions(self, login: Login) -> list[Position]:
         body = await self._ask(login, "/v2/portfolio/short-term-positions")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("positions", secrets_of(login)):
-            return [row.canonical(self._listings) for row in _POSITIONS.decode(body).data or ()]
+            return sieve.whole(sieve.each(self._position_in, _POSITIONS.decode(body).data))
 
     async def holdings(self, login: Login) -> list[Holding]:
         body = await self._ask(login, "/v2/portfolio/long-term-holdings")
+        sieve = Sieve(_NAMING, self._listings, login)
         with reading("holdings", secrets_of(login)):
-            return [row.canonical(self._listings) for row in _HOLDINGS.decode(body).data or ()]
+            rows = _HOLDINGS.decode(body).data
+            return sieve.whole(sieve.each(lambda row: _HOLDING.decode(row).canonical(self._listings), rows))
 
     async def gtts(self, login: Login) -> list[GttReport]:
         body = await self._ask(login, "/v3/order/gtt")
@@ -140,6 +150,12 @@ class UpstoxReader:
             except UNREADABLE:
                 report = None
             yield report
+
+    def _order_in(self, row: Raw) -> OrderReport:
+        return _ORDER.decode(row).canonical(self._listings)
+
+    def _position_in(self, row: Raw) -> Position:
+        return _POSITION.decode(row).canonical(self._listings)
 
     async def _ask(self, login: Login, path: str, body: str = "") -> bytes:
         await self._allowance.take(f"{login.client_id} {path}")

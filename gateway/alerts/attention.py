@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gateway.book.rows import LineKey, Mismatch, Order
+from gateway.book.rows import Doubt, LineKey, Mismatch, Order
 from gateway.kills.progress import Reporter
 from gateway.live.books import LiveBook
 
@@ -15,6 +15,7 @@ class Findings:
     # Each with its client.
     mismatches: list[tuple[str, Mismatch]] = field(default_factory=list)
     unmapped: list[tuple[str, LineKey]] = field(default_factory=list)
+    unread: list[tuple[str, Doubt]] = field(default_factory=list)
     without_session: list[str] = field(default_factory=list)
 
 
@@ -24,6 +25,7 @@ def findings_in(books: Iterable[LiveBook], reporter: Reporter) -> Findings:
         found.unknown_orders.extend(order for order in book.unknown() if order.raised)
         found.mismatches.extend((book.client_id, each) for each in book.account.mismatches)
         found.unmapped.extend((book.client_id, key) for key in book.account.unmapped)
+        found.unread.extend((book.client_id, each) for each in book.account.unread)
         if reporter.session_problem(book):
             found.without_session.append(book.client_id)
     return found

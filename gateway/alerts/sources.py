@@ -42,6 +42,7 @@ class Sources:
         return {
             "unknown_order": self._unknown_orders,
             "position_mismatch": self._mismatches,
+            "row_not_understood": self._rows,
             "gtt_outlasts_position": self._gtts,
             "approval_waiting": self._approvals,
             "sign_off_waiting": self._sign_offs,
@@ -84,6 +85,21 @@ class Sources:
             async for found in self._findings()
             for client_id, each in found.mismatches
         ]
+
+    async def _rows(self) -> list[Notice]:
+        notices = []
+        async for found in self._findings():
+            for client_id, key in found.unmapped:
+                text = f"{client_id}: {' '.join(key)} is in no known instrument, which stops new risk."
+                notices.append(Notice(f"{client_id} {key}", text))
+            for client_id, each in found.unread:
+                stops = "new risk, and exits in it" if each.withholds else "new risk"
+                row = f"{each.name} in the broker's {each.source}"
+                text = f"{client_id}: {row} cannot be read, which stops {stops}: {each.cause}"
+                notices.append(
+                    Notice(f"{client_id} {each.source} {each.name}", text, urgent=bool(each.withholds))
+                )
+        return notices
 
     async def _gtts(self) -> list[Notice]:
         return [

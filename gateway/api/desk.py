@@ -31,10 +31,19 @@ class MismatchView(LineRef):
     since: datetime
 
 
+class UnreadRow(BaseModel):
+    client_id: str
+    source: str
+    name: str
+    cause: str
+    withholds_exits: bool
+
+
 class Attention(BaseModel):
     unknown_orders: list[OrderView]
     mismatches: list[MismatchView]
     unmapped_positions: list[LineRef]
+    unread_rows: list[UnreadRow]
     expired_broker_sessions: list[str]
 
     @classmethod
@@ -52,6 +61,16 @@ class Attention(BaseModel):
             unknown_orders=list(map(OrderView.of, found.unknown_orders)),
             mismatches=mismatches,
             unmapped_positions=[_line_ref(*each) for each in found.unmapped],
+            unread_rows=[
+                UnreadRow(
+                    client_id=client_id,
+                    source=each.source,
+                    name=each.name,
+                    cause=each.cause,
+                    withholds_exits=bool(each.withholds),
+                )
+                for client_id, each in found.unread
+            ],
             expired_broker_sessions=found.without_session,
         )
 

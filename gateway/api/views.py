@@ -180,6 +180,8 @@ class PositionsView(BaseModel):
     # When the broker last confirmed the book. Null, or an old time, means that it may have moved since.
     as_of: datetime | None
     items: list[PositionView]
+    # The broker's names for rows that could not be read, and so may be missing from `items`.
+    unread: list[str]
     exposure: str | None
     realised_pnl: str
     unrealised_pnl: str
@@ -194,6 +196,7 @@ class PositionsView(BaseModel):
             day=book.account.day,
             as_of=from_ms(synced_at_ms) if synced_at_ms > 1 else None,
             items=[PositionView.of(line, marks) for line in shown],
+            unread=sorted({each.name for each in book.account.unread}),
             exposure=rupees(book.exposure(marks)),
             realised_pnl=format_money(realised),
             unrealised_pnl=format_money(unrealised),

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from brokers.model import InstrumentKey, Side
 from gateway.book.book import Book
 from gateway.book.line import Line
-from gateway.book.rows import Order
+from gateway.book.rows import Account, Order
 from gateway.book.worth import Leg
 from gateway.market.instruments import Instrument
 
@@ -22,6 +22,22 @@ def strips_hedge(book: Book, after: Line, side: Side, instruments: Instruments) 
     instrument = instruments.get(after.key[:2])
     return instrument is not None and uncovers_a_leg(
         [(instrument, after), *other_legs(book, after, instruments)], side
+    )
+
+
+def is_in_doubt(
+    account: Account, instrument: Instrument, side: Side, instruments: Instruments, *, minds_hedges: bool
+) -> bool:
+    """Whether a row that could not be read might be this position, or one that it hedges."""
+    withheld = account.withheld
+    if (instrument.exchange, instrument.symbol) in withheld:
+        return True
+    if not minds_hedges or (side == "BUY" and instrument.is_option):
+        return False
+    return any(
+        other.underlying == instrument.underlying and not other.kind == instrument.kind == "equity"
+        for key in withheld
+        if (other := instruments.get(key))
     )
 
 

@@ -6,13 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from brokers.errors import BrokerError
-from brokers.model import Exchange, Op, Ticket
+from brokers.model import Exchange, InstrumentKey, Op, Ticket
 from brokers.money import Money
 
 State: TypeAlias = Literal[
     "pending", "unknown", "working", "filled", "cancelled", "rejected", "not_sent", "triggered"
 ]
 LineKey: TypeAlias = tuple[Exchange, str, str]
+DoubtSource: TypeAlias = Literal["orders", "positions", "holdings"]
 
 OPEN_STATES = frozenset({"pending", "unknown", "working"})
 
@@ -87,6 +88,8 @@ class Order(Struct, frozen=True, omit_defaults=True, gc=False, tag="order"):
     part: Part | None = None
     # The order that a GTT became.
     fired: str = ""
+    # An exit sent so near the close, or after it, that the broker might queue it for the next session.
+    may_queue: bool = False
 
     @property
     def is_gtt(self) -> bool:
@@ -154,6 +157,17 @@ class Mismatch(Struct, frozen=True):
     since_ms: int
 
 
+class Doubt(Struct, frozen=True):
+    """A row at the broker that cannot be read."""
+
+    source: DoubtSource
+    # The broker's own, for its instrument.
+    name: str
+    cause: str
+    # Where the book cannot know the position without it.
+    withholds: tuple[InstrumentKey, ...] = ()
+
+
 class Account(Struct, frozen=True, omit_defaults=True, tag="account"):
     client_id: str
     # The trading day that the book is for. Empty until the broker has been read.
@@ -171,6 +185,11 @@ class Account(Struct, frozen=True, omit_defaults=True, tag="account"):
     gtts_listed: bool = False
     generation: int = 0
     version: int = 0
+    unread: tuple[Doubt, ...] = ()
+
+    @property
+    def withheld(self) -> set[InstrumentKey]:
+        return {key for each in self.unread for key in each.withholds}
 
 
 class Portion(Struct, frozen=True, omit_defaults=True, gc=False):

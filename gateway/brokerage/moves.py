@@ -57,6 +57,8 @@ def left_in(book: Book, today: str) -> str | None:
         # Of an earlier day's orders, only those placed after its close can still trade.
         is_waiting = any(order.ticket.variety == "amo" for order in book.unfinished.values())
         return "after-market orders" if is_waiting else None
+    if book.account.unread:
+        return "rows that cannot be read"
     if book.unfinished:
         return "open orders"
     if any(line.buys.filled or line.sells.filled or line.disputed for line in book.lines.values()):

@@ -50,14 +50,20 @@ def oversized(book: LiveBook) -> Iterator[tuple[Order, int]]:
         if gtt.state != "working" or gtt.is_being_cancelled or not outlasts_its_position(book, gtt):
             continue
         line, side = book.line(gtt.line_key), gtt.ticket.side
-        if line.disputed or not line.flow(side).traded_value:
+        if line.disputed or gtt.line_key[:2] in book.account.withheld or not line.flow(side).traded_value:
             continue
         if not line.closable(side):
             yield gtt, 0
-        elif not gtt.requests and not _was_traded_outside(book, gtt):
-            room = max(line.closable(side) - _ahead_of(book, gtt), 0)
-            if room < gtt.ticket.quantity:
-                yield gtt, room
+        elif not gtt.requests and (room := _room_for(book, gtt)) < gtt.ticket.quantity:
+            yield gtt, room
+
+
+def _room_for(book: LiveBook, gtt: Order) -> int:
+    closable = book.line(gtt.line_key).closable(gtt.ticket.side)
+    if not _was_traded_outside(book, gtt):
+        return max(closable - _ahead_of(book, gtt), 0)
+    # A sale made before the day's first read can be taken from a holding twice, and too large a one cannot go short.
+    return gtt.ticket.quantity if gtt.ticket.product == "CNC" else closable
 
 
 def _was_traded_outside(book: LiveBook, gtt: Order) -> bool:

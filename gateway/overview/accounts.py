@@ -64,7 +64,7 @@ def _count_troubles(core: Core, books: list[LiveBook], found: Accounts) -> None:
     found.open_orders += sum(len(book.unfinished) for book in books)
     found.unknown_orders += sum(1 for book in books for _ in book.unknown())
     found.raised_orders += len(findings.unknown_orders)
-    found.mismatches += len(findings.mismatches) + len(findings.unmapped)
+    found.mismatches += len(findings.mismatches) + len(findings.unmapped) + len(findings.unread)
     found.without_login += findings.without_session
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from brokers.model import InstrumentKey
 from brokers.money import RUPEE
+from gateway.book.exits import is_in_doubt
 from gateway.book.rows import Order, Request
 from gateway.book.worth import Marks
 from gateway.brokerage.terms import BrokerTerms, Terms
@@ -156,6 +157,8 @@ class Planner:
             terms, self.directory, instrument, request.at_ms, delay_ms
         )
         facts["instrument"]["listed"] &= standing != "stale"
+        if facts["broker"]["may_queue"] and request.op == "PLACE_ORDER" and ticket.variety == "regular":
+            plan.order = replace(plan.order or order, may_queue=True)
 
     def _add_key_facts(
         self, facts: Facts, proposal: Proposal, order: Order, book: LiveBook, reading: Reading
@@ -176,7 +179,9 @@ class Planner:
         return {
             "version": book.version,
             "age_ms": now_ms - book.synced_at_ms if is_todays and book.synced_at_ms else None,
-            "mismatches": len(book.account.mismatches) + len(book.account.unmapped),
+            "mismatches": len(book.account.mismatches)
+            + len(book.account.unmapped)
+            + len(book.account.unread),
             "doubtful_twins": book.doubtful_twins(order.ticket, now_ms, at_market=order.at_market)
             if order
             else 0,
@@ -215,6 +220,7 @@ class Planner:
         # Yesterday's book proves nothing about today's positions. A square-off sees to its own hedges.
         is_todays = book.account.day == directory.instruments.today
         is_exit = is_todays and prospect.closes and (proposal.square_off or not prospect.strips_hedge)
+        is_exit = is_exit and not (book.account.unread and self._is_in_doubt(proposal, prospect))
         facts["order"]["exit"] = is_exit
         if is_exit and request.op == "PLACE_ORDER":
             plan.order = replace(order, is_exit=True)
@@ -245,6 +251,10 @@ class Planner:
         plan.siblings = {each.client_id: each.version for each in siblings}
         if opposite and tick:
             plan.awaits_fill = opposite >= tick.last if ticket.side == "SELL" else opposite <= tick.last
+
+    def _is_in_doubt(self, proposal: Proposal, prospect: Prospect) -> bool:
+        what = prospect.book.account, prospect.instrument, prospect.ticket.side
+        return is_in_doubt(*what, self.directory.instruments, minds_hedges=not proposal.square_off)
 
     def _add_leg_facts(self, facts: Facts, plan: Plan, proposal: Proposal, prospect: Prospect) -> None:
         if proposal.as_leg:

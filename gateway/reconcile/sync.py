@@ -16,7 +16,7 @@ from brokers.listings import is_unlisted
 from brokers.model import Login, OrderReport, Position, Trade
 from brokers.roster import Brokers
 from gateway.book import transitions
-from gateway.book.rows import Account, Order, Row, Stake
+from gateway.book.rows import Order, Row, Stake
 from gateway.brokerage.holdings import despite_sales, sure_stakes
 from gateway.brokerage.terms import BrokerTerms
 from gateway.clock import Clock
@@ -27,8 +27,10 @@ from gateway.kills.strikes import Strikes
 from gateway.live.books import Change, LiveBook
 from gateway.market.closing import has_closed
 from gateway.market.quotes import Quotes
+from gateway.reconcile import unread
 from gateway.reconcile.crosscheck import Crosscheck, differences, net_by_line
 from gateway.reconcile.keeper import Bookkeeper
+from gateway.reconcile.unread import Sifted, sifted
 from gateway.reference.naming import KITE
 from gateway.risk.margin import MarginDesk
 from gateway.settings import Settings
@@ -63,7 +65,10 @@ class SyncParts:
 
 
 class AccountSync:
-    """A read that fails raises `ReadFailed` and changes nothing, so it can never pass for a flat account."""
+    """A read that fails raises `ReadFailed` and changes nothing, so it can never pass for a flat account.
+
+    One with rows that cannot be read takes in the rest, which exits need, and then fails too.
+    """
 
     def __init__(self, parts: SyncParts, book: LiveBook) -> None:
         # On the monotonic clock.
@@ -98,31 +103,27 @@ class AccountSync:
             if next(self._whole_reads) % TRADES_EVERY == 0:
                 with suppress(ReadFailed):
                     await self._read_trades(login)
+        for doubt in self._book.account.unread:
+            message = (
+                f"a row for {doubt.name} in the broker's {doubt.source} could not be read: {doubt.cause}"
+            )
+            raise ReadFailed(BrokerError("INVALID_ORDER", message))
 
-    async def _open_day(self, login: Login, day: str) -> list[Position] | None:
+    async def _open_day(self, login: Login, day: str) -> Sifted[Position] | None:
         """Gives the positions that it read, as a broker may allow only one such read a second."""
         book, parts = self._book, self._parts
         await parts.keeper.books.read(book)
         if book.account.day == day:
             return None
-        shown = (
-            {report.broker_order_id for report in await parts.reader(login).orders(login)}
-            if book.orders
-            else set()
-        )
+        shown = await self._shown_orders(login) if book.orders else set()
         if any(
             each.filled and each.day != day and each.broker_order_id in shown for each in book.orders.values()
         ):
             raise ReadFailed(
                 BrokerError("INVALID_ORDER", "the broker still shows the last trading day's fills")
             )
-        positions = await parts.reader(login).positions(login)
-        opening = tuple(
-            Stake((each.exchange, each.symbol, each.product), each.overnight_quantity, each.close_price)
-            for each in positions
-            if each.overnight_quantity
-        )
-        account = Account(book.client_id, day, opening, await self._holdings(login))
+        positions = await sifted(parts.reader(login).positions(login))
+        account = unread.opened(book.client_id, day, positions, await self._holdings(login))
 
         def work_out() -> Change | None:
             kept: list[Row] = [account, *book.earmarks.of_day(day)]
@@ -138,6 +139,12 @@ class AccountSync:
         await parts.keeper.change(book, "new_day", work_out)
         return positions
 
+    async def _shown_orders(self, login: Login) -> set[str]:
+        reports = await sifted(self._parts.reader(login).orders(login))
+        return {each.broker_order_id for each in reports.rows} | {
+            each.broker_order_id for each in reports.unread if each.broker_order_id
+        }
+
     async def _read_orders(self, login: Login, day: str) -> None:
         book = self._book
         # A new master can give a name to a row that had none.
@@ -147,8 +154,8 @@ class AccountSync:
             if order.requests:
                 self._digests.pop(order.broker_order_id, None)
         generation, started_ms = book.generation, self._parts.clock.now_ms()
-        reports = await self._parts.reader(login).orders(login, set(self._digests.values()))
-        self.orders_read_at = time.monotonic()
+        read = await sifted(self._parts.reader(login).orders(login, set(self._digests.values())))
+        reports, self.orders_read_at = read.rows, time.monotonic()
         # After the broker's answer, so that an order of another process is never taken for an outside one.
         await self._parts.keeper.books.read(book)
         if (generation, book.account.day) != (book.generation, day):
@@ -156,6 +163,15 @@ class AccountSync:
         for start in range(0, len(reports), REPORTS_AT_ONCE):
             await self._apply(reports[start : start + REPORTS_AT_ONCE], day, started_ms)
         self._digests.update((report.broker_order_id, report.digest) for report in reports)
+
+        def with_doubts() -> Change | None:
+            account = unread.after_orders(book, read.unread)
+            is_same_book = (generation, day) == (book.generation, account.day)
+            return Change([account]) if is_same_book and account != book.account else None
+
+        # After the rows, so that a doubt ends only once its order is in the book.
+        if read.unread or book.account.unread:
+            await self._parts.keeper.change(book, "broker", with_doubts)
 
     async def _apply(self, reports: Sequence[OrderReport], day: str, read_at_ms: int) -> None:
         book = self._book
@@ -187,20 +203,16 @@ class AccountSync:
                 self._parts.strikes.add(order.key_id, "rejections")
 
     async def _confirm_account(
-        self, login: Login, day: str, started_ms: int, positions: list[Position] | None
+        self, login: Login, day: str, started_ms: int, positions: Sifted[Position] | None
     ) -> None:
         book, parts = self._book, self._parts
         generation = book.generation
-        at_broker = net_by_line(
-            await parts.reader(login).positions(login) if positions is None else positions
-        )
-        if differences(book, at_broker):
+        positions = positions or await sifted(parts.reader(login).positions(login))
+        as_read = net_by_line(positions.rows)
+        if differences(book, unread.positions_or_last_known(book, as_read, positions.keys)):
             await self._read_orders(login, day)
-        holdings = book.account.holdings
-        if started_ms - self._holdings_read_ms > HOLDINGS_LIFE_MS:
-            holdings = await self._holdings(login)
-            if not parts.brokers[login.broker].adaptor.abilities.states_opening_holdings:
-                holdings = despite_sales(holdings, book)
+        holdings = await self._holdings_if_due(login, started_ms)
+        at_broker = unread.positions_or_last_known(book, as_read, positions.keys)
         mismatches = self._crosscheck.judge(book, at_broker, started_ms)
         held = {key for key, net in at_broker.items() if net and key[:2] not in parts.directory.instruments}
         # Their size may be in contracts, and so a hundredth of the truth.
@@ -211,10 +223,12 @@ class AccountSync:
         def work_out() -> Change | None:
             if (generation, judged) != (book.generation, book.account):
                 return None
-            account = replace(
-                judged, holdings=holdings, mismatches=mismatches, unmapped=unmapped, dead_login=""
-            )
+            account = replace(judged, mismatches=mismatches, unmapped=unmapped, dead_login="")
+            account = unread.after_positions(account, positions)
+            account = unread.after_holdings(account, holdings) if holdings else account
             rows: list[Row] = [] if account == judged else [account]
+            if account.unread:
+                return Change(rows)
             return Change([*rows, *self._never_placed(started_ms)], synced_at_ms=started_ms)
 
         await parts.keeper.change(book, "broker", work_out)
@@ -229,10 +243,21 @@ class AccountSync:
             if not (order.lapsed or order.is_gtt) and has_closed(self._parts.directory, order, before_ms)
         ]
 
-    async def _holdings(self, login: Login) -> tuple[Stake, ...]:
-        holdings = await self._parts.reader(login).holdings(login)
+    async def _holdings_if_due(self, login: Login, now_ms: int) -> Sifted[Stake] | None:
+        book = self._book
+        is_in_doubt = any(each.source == "holdings" for each in book.account.unread)
+        if now_ms - self._holdings_read_ms <= HOLDINGS_LIFE_MS and not is_in_doubt:
+            return None
+        read = await self._holdings(login)
+        stakes = unread.holdings_or_last_known(book.account, read)
+        if not self._parts.brokers[login.broker].adaptor.abilities.states_opening_holdings:
+            stakes = despite_sales(stakes, book)
+        return Sifted(stakes, read.unread)
+
+    async def _holdings(self, login: Login) -> Sifted[Stake]:
+        holdings = await sifted(self._parts.reader(login).holdings(login))
         self._holdings_read_ms = self._parts.clock.now_ms()
-        return sure_stakes(holdings)
+        return Sifted(sure_stakes(holdings.rows), holdings.unread)
 
     async def _read_trades(self, login: Login) -> None:
         book = self._book

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gateway.brokerage import unqueuing
 from gateway.brokerage.account_views import AccountViews
 from gateway.brokerage.accounts import Accounts
 from gateway.brokerage.daily_login import DailyLogin
@@ -25,4 +26,7 @@ def wire_accounts(core: Core) -> AccountsParts:
     accounts = Accounts(core, views)
     if views.is_simulated and (core.around.data_dir / PRACTICE_FILE).exists():
         core.background.every(nights.STEP_SECONDS, nights.Nights(core).step)
+    core.background.every(
+        unqueuing.STEP_SECONDS, unqueuing.Unqueuer(core.reconciler, core.path, core.clock).step
+    )
     return AccountsParts(views, accounts, DailyLogin(core, accounts), Examiner(core, views))

@@ -1,8 +1,8 @@
 # METADATA
 # title: Fresh price
 # description: >-
-#   There is a last price, received recently and stamped recently by the exchange. An after-market order
-#   needs no recent stamp, nor does a GTT while the market is closed. Cancels are exempt.
+#   There is a last price, received recently and stamped recently by the exchange. An exit or an
+#   after-market order needs no recent stamp, nor does a GTT while the market is closed. Cancels are exempt.
 # custom:
 #   code: PRICE_STALE
 #   http_status: 403
@@ -30,6 +30,10 @@ outcome := "not_applicable" if {
 	figure.is_positive(input.quote.last)
 	_received_recently
 	figure.is_recent(input.quote.exchange_age_ms, input.limits.exchange_age_ms)
+} else := "pass" if {
+	request.is_exit
+	figure.is_positive(input.quote.last)
+	_received_recently
 } else := "pass" if {
 	input.order.after_market == true
 	figure.is_positive(input.quote.last)

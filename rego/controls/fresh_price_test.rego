@@ -21,6 +21,13 @@ test_a_feed_that_repeats_an_old_price_fails if {
 	fresh_price.evidence.case == "exchange" with input as facts.place({"quote": {"exchange_age_ms": 60001}})
 }
 
+test_an_exit_needs_a_fresh_quote_but_no_fresh_trade if {
+	quiet := facts.exit({"quote": {"exchange_age_ms": 86400000}})
+	fresh_price.outcome == "pass" with input as quiet
+	not fresh_price.outcome with input as object.union(quiet, {"quote": {"age_ms": 5001}})
+	not fresh_price.outcome with input as object.union(quiet, {"quote": {"last": 0}})
+}
+
 test_there_must_be_a_price if {
 	fresh_price.outcome == "pass" with input as facts.place({"quote": {"last": 1}})
 	not fresh_price.outcome with input as facts.place({"quote": {"last": 0}})

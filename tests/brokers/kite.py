@@ -30,6 +30,9 @@ class Kite:
     def of(self, key):
         return Listing(key, key[1], self.tokens.get(key, ""), self.lots.get(key))
 
+    def by_symbol(self, *key):
+        return self.of(key)
+
     async def send(self, op="PLACE_ORDER", order_id="", ticket=RESTING_BUY, login=LOGIN, **changes):
         instruction = Instruction(op, replace(ticket, **changes), "TAG1", "99999", order_id)
         return await self.writer.send(login, instruction)

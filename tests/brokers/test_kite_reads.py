@@ -6,6 +6,7 @@ from brokers import http
 from brokers.errors import ReadFailed
 from brokers.model import Holding, Position
 from brokers.money import RUPEE
+from brokers.sieve import PartlyRead
 from brokers.sim.kite.market_rows import instrument_token
 from tests.brokers.kite import BOOKS, CRUDE_OIL, LOGIN, RESTING_BUY, Kite, kite_success
 
@@ -150,12 +151,14 @@ async def test_an_oversized_reply_fails(canned, monkeypatch):
 @pytest.mark.parametrize(
     "damage", [{"filled_quantity": -1}, {"quantity": None}, {"price": "NaN"}, {"exchange": "NSE_EQ"}]
 )
-async def test_one_unreadable_row_fails_the_whole_order_book(canned, sim, damage):
+async def test_one_unreadable_row_fails_the_read_and_leaves_the_others_to_be_had(canned, sim, damage):
     row = await sim.row(await sim.place())
     canned.body = success([row, row | damage])
 
-    with pytest.raises(ReadFailed, match="order book"):
+    with pytest.raises(PartlyRead, match="INFY") as failure:
         await canned.kite.read("orders")
+
+    assert (len(failure.value.rows), failure.value.unread[0].broker_order_id) == (1, row["order_id"])
 
 
 async def test_a_contract_of_unknown_size_is_shown_as_no_known_instrument(kite):

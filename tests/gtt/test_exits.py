@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from gateway.gtt.guarding import oversized
+from gateway.book.rows import Doubt, Stake
+from gateway.gtt.guarding import outlasts_its_position, oversized
 from gateway.pipeline.book_facts import Prospect
 from tests.book.samples import Prices, book_of, filled, pending, ticket, working
 
@@ -34,6 +35,32 @@ def test_nothing_is_cut_for_a_fill_that_may_be_another_stops_or_to_make_room_for
 
     assert rooms(*stops, replace(sale, origin="outside")) == {}
     assert rooms(gtt(30), gtt(10, is_exit=True), sale) == {}
+
+
+def test_a_stop_is_cut_to_a_position_that_was_reduced_outside():
+    sale = replace(filled("SELL", 15, 100, "JANFUT"), origin="outside")
+
+    assert rooms(gtt(20, order_id="stop", is_exit=True), sale) == {"stop": 5}
+
+
+def test_a_stop_on_a_holding_is_not_cut_for_a_sale_made_outside():
+    stop, sale = (
+        replace(each, ticket=replace(each.ticket, product="CNC"))
+        for each in (gtt(20, is_exit=True), replace(filled("SELL", 15, 100, "JANFUT"), origin="outside"))
+    )
+    book = book_of(stop, sale)
+    book.put(replace(book.account, holdings=(Stake(stop.line_key, 20, 100),)))
+    book.synced_at_ms = 10**9
+
+    assert (outlasts_its_position(book, stop), list(oversized(book))) == (True, [])
+
+
+def test_a_stop_is_not_cancelled_for_a_position_that_could_not_be_read():
+    book = book_of(gtt(20, is_exit=True), filled("SELL", 5, 100, "JANFUT"))
+    book.put(replace(book.account, unread=(Doubt("positions", "JANFUT", "", (("NSE", "JANFUT"),)),)))
+    book.synced_at_ms = 10**9
+
+    assert list(oversized(book)) == []
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,21 @@ async def test_a_position_on_an_exchange_spelt_another_way_is_an_error_and_no_fl
     await trader.at_broker("positions", **INFY | {"exchange": "NSE_EQ"}, quantity=1)
 
     assert "BOOK_STALE" in (await trader.send(sell(2))).codes
-    assert (await trader.calls.call(trader.agent, "GET", "/v1/positions")).http == 503
+    positions = await trader.get("/v1/positions")
+    assert (positions["unread"], positions["as_of"]) == (["INFY"], None)
+
+
+async def test_a_row_that_cannot_be_read_is_reported_and_withholds_only_its_own_exits(rig, trader):
+    for line in (INFY, INFY | {"exchange": "NSE_EQ"}, INFY | {"symbol": "M&M"}, INFY | {"exchange": "NCO"}):
+        await trader.at_broker("positions", **line, quantity=5)
+
+    assert "POSITION_MISMATCH" in (await trader.send(sell(5))).codes
+    assert (await trader.send(place(symbol="M&M", limit_price="2990.00"))).http == 503
+    await trader.submit(place(symbol="M&M", side="SELL", quantity=5, limit_price="3000.00"))
+
+    (row,) = await rig.attention("unread_rows", trader)
+    assert (row["name"], row["source"], row["withholds_exits"]) == ("INFY", "positions", True)
+    assert len(await trader.ledger()) == 1
 
 
 async def test_one_unreadable_account_does_not_open_the_breaker_for_others(trader):

@@ -170,6 +170,19 @@ async def test_only_kite_is_sent_an_ordinary_order_in_the_last_seconds_of_the_da
         await at_each(story)
 
 
+@pytest.mark.parametrize("time_of_day", ["15:29:57", "15:55:00"])
+async def test_a_holding_can_be_sold_up_to_the_close_and_after_it(at_each, calls, time_of_day):
+    async def story(account):
+        await account.at_broker("holdings", exchange="NSE", symbol="M&M", quantity=10, price="3000")
+
+        await account.submit(place(symbol="M&M", side="SELL", product="CNC", limit_price="3000.00"))
+
+        assert await sent(account, "side", "quantity") == [("place", "SELL", 10)]
+
+    async with market_at(calls, f"2027-01-04T{time_of_day}+05:30"):
+        await at_each(story)
+
+
 async def test_no_second_at_angel_holds_more_than_nine_requests(account_at):
     account = account_at("angel")
     await account.set_limits(broker_orders_per_second=50)
