@@ -28,12 +28,12 @@ test_an_ordinary_order_is_not_left_for_the_broker_to_queue if {
 }
 
 test_only_an_exit_of_what_carries_overnight_is_sent_up_to_the_close if {
-	every product in ["CNC", "NRML"] {
-		late := {"order": {"product": product}, "broker": {"may_queue": true}}
+	not broker_able.outcome with input as facts.exit({"order": {"product": "MIS"}, "broker": {"may_queue": true}})
+	every carried in ["CNC", "NRML"] {
+		late := {"order": {"product": carried}, "broker": {"may_queue": true}}
 		broker_able.outcome == "pass" with input as facts.exit(late)
 		not broker_able.outcome with input as facts.place(late)
 	}
-	not broker_able.outcome with input as facts.exit({"order": {"product": "MIS"}, "broker": {"may_queue": true}})
 }
 
 test_a_registered_algo_needs_a_field_and_the_generic_id_does_not if {
