@@ -164,7 +164,9 @@ async def test_every_route_admits_just_those_whom_its_signature_names(people, ht
             status, text = await ask(http, people, who, route.method, target, body)
             refusal = {401: "UNAUTHENTICATED", 403: "ROLE_NOT_PERMITTED"}.get(status)
             expected = None if who in route.admitted else 403 if who in EVERYONE else 401
-            if (status if refusal and refusal in text else None) != expected or "INTERNAL_ERROR" in text:
+            # A metric has that code as a label.
+            has_crashed = re.search('(?<!code=")INTERNAL_ERROR', text)
+            if (status if refusal and refusal in text else None) != expected or has_crashed:
                 wrong.append((str(route), who, status, text[:300]))
 
     assert not wrong, "\n".join(map(str, wrong))
