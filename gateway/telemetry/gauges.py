@@ -71,6 +71,9 @@ def _brokers(core: Core, now_ms: int) -> Iterator[Metric]:
     feeds = {
         (each.broker, state): each.state == state for each in core.feed.states() for state in _FEED_STATES
     }
+    ticks = filter(None, map(core.quotes.ticks.get, core.feed.wanted))
+    age = _age(min((tick.received_ms for tick in ticks), default=now_ms), now_ms)
+    yield gauge("oldest_quote_seconds", "The age of the oldest quote that orders and books need.", age)
     yield gauge("broker_breakers_open", "Ways out to the broker whose breaker is open.", cut_off, "broker")
     yield gauge("feed_state", "1 for the state that the broker's quotes are in.", feeds, "broker", "state")
 
