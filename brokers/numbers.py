@@ -28,6 +28,9 @@ def number_in(value: Loose) -> Decimal:
 
 
 def price_in(rupees: Loose | Decimal) -> Money:
+    # Most of a book's trigger and average prices are nought.
+    if isinstance(rupees, Decimal) and not rupees:
+        return 0
     price = money_in(rupees if isinstance(rupees, Decimal) else number_in(rupees))
     if price < 0:
         raise ValueError("a price is negative")

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError, StreamWriter
+from aiohttp.http import HttpProcessingError
+from aiohttp.http_writer import _serialize_headers
 from msgspec import Struct
 from yarl import URL
 
@@ -31,12 +32,9 @@ class Route:
     def __init__(self, session: aiohttp.ClientSession, root: str, proxy: str) -> None:
         assert session.connector  # noqa: S101
         self._connector, self._timeout = session.connector, session.timeout
-        self._loop = asyncio.get_running_loop()
-        url = URL(root, encoded=True)
+        url, loop = URL(root, encoded=True), asyncio.get_running_loop()
         # Never sent. It names the pool, and holds the headers that every request has.
-        self._pattern = aiohttp.ClientRequest(
-            "GET", url, loop=self._loop, proxy=URL(proxy) if proxy else None
-        )
+        self._pattern = aiohttp.ClientRequest("GET", url, loop=loop, proxy=URL(proxy) if proxy else None)
         # A proxy that is not a tunnel is given the whole address.
         self._origin = str(url.origin()) if proxy and not self._pattern.is_ssl() else ""
         self._prefix = urlsplit(root).path
@@ -51,27 +49,25 @@ class Route:
             except TimeoutError as error:
                 raise aiohttp.ConnectionTimeoutError from error
             try:
-                protocol = connection.protocol
-                assert protocol is not None  # noqa: S101
+                protocol, transport = connection.protocol, connection.transport
+                if protocol is None or transport is None or transport.is_closing():
+                    raise aiohttp.ClientConnectionResetError
                 protocol.set_response_params(read_until_eof=True)
-                await self._write(protocol, method, path, headers, body)
+                transport.write(self._head(method, path, headers, len(body)) + body)
                 await _read(protocol, reply)
             except BaseException:
                 connection.close()
                 raise
             connection.release()
 
-    async def _write(
-        self, protocol: ResponseHandler, method: str, path: str, headers: Mapping[str, str], body: bytes
-    ) -> None:
+    def _head(self, method: str, path: str, headers: Mapping[str, str], length: int) -> bytes:
+        """Raises `ValueError` for a line break in the path or a header."""
         sent = self._pattern.headers.copy()
         sent.update(headers)
-        if body or method != "GET":
-            sent["Content-Length"] = str(len(body))
-        writer = StreamWriter(protocol, self._loop)
+        if length or method != "GET":
+            sent["Content-Length"] = str(length)
         target = f"{self._origin}/{(self._prefix + path).removeprefix('/')}"
-        await writer.write_headers(f"{method} {target} HTTP/1.1", sent)
-        await writer.write_eof(body)
+        return _serialize_headers(f"{method} {target} HTTP/1.1", sent)
 
 
 async def _read(protocol: ResponseHandler, reply: Reply) -> None:

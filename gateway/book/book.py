@@ -12,7 +12,7 @@ from gateway.book.earmarks import Earmarks
 from gateway.book.funds import FreeFunds
 from gateway.book.line import Line
 from gateway.book.resting import Resting
-from gateway.book.rows import Account, Earmark, LineKey, Order, Row
+from gateway.book.rows import OPEN_STATES, Account, Earmark, LineKey, Order, Row
 from gateway.book.valuation import Valuation
 from gateway.book.worth import Marks
 
@@ -65,13 +65,13 @@ class Book:
         earlier = self.orders.pop(row.order_id, None)
         self.requests_sent += _requests_today(row) - (_requests_today(earlier) if earlier else 0)
         # Most changes, such as an acknowledgement, leave every sum as it was.
-        if earlier is None or _weight(earlier) != _weight(row):
+        if is_reweighed := earlier is None or _weight(earlier) != _weight(row):
             if earlier:
                 self._count(earlier, -1)
             self._count(row, 1)
         # An approved order keeps its ID when it is tried again.
         is_new = earlier is None or earlier.created_at_ms != row.created_at_ms
-        self.funds.note(None if is_new else earlier, row)
+        self.funds.note(None if is_new else earlier, row, is_reweighed=is_reweighed)
         if is_new and row.origin != "outside":
             self._note_new(row)
         self.orders[row.order_id] = row
@@ -236,10 +236,11 @@ class Book:
 
 def _weight(order: Order) -> tuple[object, ...]:
     """All that a line, a budget or the resting prices take from an order."""
-    asked = [request.ticket for request in order.requests if request.ticket]
+    asked = [(request.ticket, request.worst_price) for request in order.requests if request.ticket]
     return (
         order.ticket,
-        order.reserved,
+        order.worst_price,
+        order.state in OPEN_STATES,
         order.filled,
         order.filled_value,
         order.lapsed,

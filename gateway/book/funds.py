@@ -34,9 +34,8 @@ class FreeFunds:
         self._in_flight = {name: held for name, held in self._in_flight.items() if held[0] > read_at_version}
         self._in_flight_total = sum(margin for _, margin in self._in_flight.values())
 
-    def note(self, earlier: Order | None, order: Order) -> None:
-        changed_outside = order.origin == "outside" if earlier is None else _grew_unasked(earlier, order)
-        if changed_outside:
+    def note(self, earlier: Order | None, order: Order, *, is_reweighed: bool) -> None:
+        if order.origin == "outside" if earlier is None else is_reweighed and _grew_unasked(earlier, order):
             self._outside_version = order.version
         if not order.margin:
             return

@@ -67,12 +67,13 @@ class Line(Struct, gc=False):
 
     @property
     def held(self) -> int:
-        return self.net + self.holding
+        return self.buys.filled - self.sells.filled + self.holding
 
     @property
     def position(self) -> int:
         """What is at risk, with long positive. Holdings are not a position, and selling them is not a short."""
-        return max(self.net, min(self.held, 0))
+        net = self.buys.filled - self.sells.filled
+        return max(net, min(net + self.holding, 0))
 
     @property
     def is_active(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
+from operator import add, sub
 
 from brokers.money import Money
 from gateway.book.line import Line
@@ -56,9 +57,7 @@ class Valuation:
 
     def _put(self, name: str, worth: Worth, sector: str | None) -> None:
         before = self.of(name)
-        self.total = Worth(
-            *(total - old + new for total, old, new in zip(self.total, before, worth, strict=True))
-        )
+        self.total = Worth._make(map(add, self.total, map(sub, worth, before)))
         self.by_sector[self._sectors.get(name)] -= before.exposure
         self.by_sector[sector] += worth.exposure
         self.by_underlying[name], self._sectors[name] = worth, sector

@@ -128,7 +128,7 @@ def about(order: Order, kind: str, at: datetime, data: object, *refs: str, decis
         decision_id=decision_id,
         symbol=order.ticket.symbol,
         algo_id=order.algo_id,
-        refs=[number for number in numbers if number],
+        refs=list(filter(None, numbers)),
     )
 
 

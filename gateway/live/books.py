@@ -4,8 +4,7 @@ Every write names the version that it was worked out from, and does nothing if t
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -69,8 +68,7 @@ class Reservation(Struct):
     kept_ms: int
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     rows: Sequence[Row] = ()
     replace_all: bool = False
     # When a read of the broker that confirmed the whole book began.
@@ -110,9 +108,7 @@ class Books:
 
     def of(self, client_id: str) -> LiveBook:
         """As last read, which may be never."""
-        if client_id not in self.cached:
-            self.cached[client_id] = LiveBook(client_id)
-        return self.cached[client_id]
+        return self.cached.get(client_id) or self.cached.setdefault(client_id, LiveBook(client_id))
 
     async def current(self, client_id: str) -> LiveBook:
         book = self.of(client_id)
@@ -178,18 +174,16 @@ class Books:
     async def release(self, hold: Hold) -> None:
         await self._store.run(_RELEASE, hold.client_id, hold.key_digest, _encode(hold))
 
-    async def settle(
+    def settle(
         self,
         book: LiveBook,
         request: Request,
         slot: str,
         outcome: Outcome,
         work_out: Callable[[], Change | None],
-    ) -> list[Row] | None:
+    ) -> Awaitable[list[Row] | None]:
         kept = b"" if outcome.result == "not_sent" else _encode(outcome)
-        return await self._write(
-            book, work_out, _SETTLE, lambda _: (request.key_digest, request.id, slot, kept)
-        )
+        return self._write(book, work_out, _SETTLE, lambda _: (request.key_digest, request.id, slot, kept))
 
     async def update(self, book: LiveBook, work_out: Callable[[], Change | None]) -> list[Row] | None:
         """Returns the rows as written, or None if `work_out` gave None. It may be called several times."""
@@ -211,10 +205,11 @@ class Books:
                 if (change := work_out()) is None:
                     return None
                 version = book.version
-                rows = [
-                    numbered(row, book.generation, version + step) for step, row in enumerate(change.rows, 1)
-                ]
-                pairs = (word for row in rows for word in (row_id(row), _encode(row)))
+                rows: list[Row] = []
+                pairs: list[Word] = []
+                for number, row in enumerate(change.rows, version + 1):
+                    rows.append(numbered(row, book.generation, number))
+                    pairs += row_id(row), _encode(rows[-1])
                 if await self._store.run(script, book.client_id, version, *words_for(change), *pairs):
                     if change.replace_all and book.version == version:
                         book.clear()
@@ -235,7 +230,7 @@ def row_id(row: Row) -> str:
 
 
 def _versions(books: dict[str, int]) -> str:
-    return " ".join(f"{client_id} {version}" for client_id, version in books.items())
+    return " ".join(f"{client_id} {version}" for client_id, version in books.items()) if books else ""
 
 
 def _take_in(book: LiveBook, rows: Iterable[Row]) -> None:

@@ -38,7 +38,7 @@ class GenerationKeeper:
 
     async def check(self) -> None:
         asked_ms = self._clock.now_ms()
-        survey = await self._store.run_untrusted(_SURVEY, 0)
+        survey = await self._store.run(_SURVEY, untrusted=0)
         if fault := _unfit(survey, asked_ms, self._clock.now_ms()):
             self._store.distrust(fault)
         elif survey.generation:
@@ -73,7 +73,7 @@ class GenerationKeeper:
                 await self._lease(holder, "renew")
 
     async def _lease(self, holder: str, action: str, generation: int = 0) -> bool:
-        return await self._store.run_untrusted(_LEASE, generation, holder, action, LEASE_MS)
+        return await self._store.run(_LEASE, holder, action, LEASE_MS, untrusted=generation)
 
     async def _remove_older_than(self, generation: int) -> None:
         root, cursor = self._store.root, b"0"

@@ -14,6 +14,7 @@ from gateway.errors import CannotStart, Unavailable
 from gateway.live.replies import Replies
 
 TIMEOUT_SECONDS = 1.5
+READ_BYTES = 1 << 18
 
 Word: TypeAlias = bytes | str | int
 _Pending: TypeAlias = list[tuple[bytes, asyncio.Future[object]]]
@@ -30,6 +31,7 @@ class Link:
         except ValueError:
             raise CannotStart("PEHRA_REDIS_URL should start with redis://, rediss:// or unix://.") from None
         self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
+        self._parser = hiredis.Reader()
         self.replies = Replies()
         self._queue: _Pending = []
         self._work = asyncio.Event()
@@ -63,7 +65,7 @@ class Link:
                 try:
                     async with asyncio.timeout(TIMEOUT_SECONDS):
                         await self._exchange(batch)
-                except Exception as error:  # noqa: BLE001 - Nonsense can make the driver raise anything.
+                except Exception as error:  # noqa: BLE001 - Nonsense can make the parser raise anything.
                     self._fail(batch, error)
                     await self._connection.disconnect(nowait=True)
                 await self.replies.hand_out()
@@ -76,12 +78,17 @@ class Link:
         if self._is_out_of_step:
             self._is_out_of_step = False
             await self._connection.disconnect(nowait=True)
-        await self._connection.send_packed_command(b"".join(packed for packed, _ in batch), False)
+        if not self._connection.is_connected:
+            await self._connection.connect()
+            self._parser = hiredis.Reader(replyError=ResponseError)
+        # The driver connects. Its own reading costs several calls for each reply, which is too slow here.
+        reader, writer, parser = self._connection._reader, self._connection._writer, self._parser
+        writer.write(b"".join([packed for packed, _ in batch]))
         for _, reply in batch:
-            try:
-                value = await self._connection.read_response()
-            except ResponseError as error:
-                value = error
+            while (value := parser.gets()) is False:
+                if not (received := await reader.read(READ_BYTES)):
+                    raise ConnectionError
+                parser.feed(received)
             self.replies.add(reply, value)
         self.problem = None
 

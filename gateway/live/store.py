@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Generic, TypeVar
 
 import msgspec
-from redis.exceptions import NoScriptError, ResponseError
+from redis.exceptions import ResponseError
 
 from gateway.errors import Unavailable
 from gateway.live.link import Link, Word
@@ -51,25 +51,22 @@ class Store:
     def distrust(self, why: str = _REBUILDING) -> None:
         self._distrust = why
 
-    async def run(self, script: Script[Reply], *arguments: Word) -> Reply:
-        if problem := self.problem:
+    async def run(self, script: Script[Reply], *arguments: Word, untrusted: int | None = None) -> Reply:
+        """`untrusted` gives the generation, for the scripts that find out or establish which there is."""
+        if untrusted is None and (problem := self.link.problem or self._distrust):
             raise Unavailable("redis", problem)
-        generation = self.generation
-        reply = await self.run_untrusted(script, generation, *arguments)
-        if generation != self.generation:
-            raise Unavailable("redis", _REBUILDING)
-        return reply
-
-    async def run_untrusted(self, script: Script[Reply], generation: int, *arguments: Word) -> Reply:
-        """For the scripts that find out or establish which generation there is."""
+        generation = self.generation if untrusted is None else untrusted
         number = b"%d " % next(self._calls)
-        tail = (0, self.root, generation, *arguments, number)
-        reply = await self.link.probe(("EVALSHA", script.sha, *tail), urgent=script.urgent)
-        if isinstance(reply, NoScriptError):
-            reply = await self.link.probe(("EVAL", script.source, *tail), urgent=script.urgent)
+        tail = (b"0", self.root, generation, *arguments, number)
+        reply = await self.link.probe((b"EVALSHA", script.sha, *tail), urgent=script.urgent)
+        if isinstance(reply, ResponseError) and str(reply).startswith("NOSCRIPT"):
+            reply = await self.link.probe((b"EVAL", script.source, *tail), urgent=script.urgent)
         try:
             if isinstance(reply, bytes) and reply.startswith(number):
-                return script.decode(reply[len(number) :])
+                decoded = script.decode(reply[len(number) :])
+                if untrusted is None and generation != self.generation:
+                    raise Unavailable("redis", _REBUILDING)
+                return decoded
         except (msgspec.DecodeError, UnicodeDecodeError):
             pass
         stale = isinstance(reply, ResponseError) and "STALE" in str(reply)

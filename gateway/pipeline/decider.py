@@ -75,7 +75,7 @@ class Decider:
                     raise Refused(
                         CONFLICT.because("The position changed, and this order would no longer close it.")
                     )
-                allowed = _allowed(plan, verdict, send_by)
+                allowed = _allowed(proposal, plan, verdict, send_by)
                 if plan.adds_risk and (problem := self.brokers.breaker_for(allowed.login).admit()):
                     raise Unavailable("broker", problem)
                 if await self._reserve(proposal, book, reading, allowed):
@@ -118,7 +118,7 @@ class Decider:
         # Settling shortens this. It stands only if the process dies with the request out.
         free_at_ms = request.deadline_ms + self.settler.flight_ms + WINDOW_MS
         underlying, exposure = allowed.plan.share
-        claim, siblings = claim_of(proposal, allowed), allowed.plan.siblings
+        claim, siblings = allowed.claim, allowed.plan.siblings
         kept_ms = self.planner.terms.of(book.client_id).kept_ms
         wanted = Reservation(
             order, claim, slot, free_at_ms, underlying, whole_rupees(exposure), siblings, kept_ms
@@ -172,14 +172,7 @@ def hold_of(proposal: Proposal, plan: Plan, reading: Reading) -> Hold:
     return Hold(new_id(), *key, request.op, order.order_id, order.latest_ticket, at_market, request.at_ms)
 
 
-def claim_of(proposal: Proposal, allowed: Allowed) -> Claim:
-    ids = allowed.request.id, allowed.order.order_id
-    return Claim.of(
-        proposal.fingerprint, *ids, allowed.instruction, allowed.verdict.revision, allowed.verdict.warnings
-    )
-
-
-def _allowed(plan: Plan, verdict: Verdict, send_by: float) -> Allowed:
+def _allowed(proposal: Proposal, plan: Plan, verdict: Verdict, send_by: float) -> Allowed:
     order = plan.order
     if order is None or plan.login is None or not plan.algo_id:
         raise Unavailable("policy", "it allowed a request that has no order, broker session or algo ID")
@@ -195,4 +188,7 @@ def _allowed(plan: Plan, verdict: Verdict, send_by: float) -> Allowed:
         order.is_exit,
         last_price=plan.last_price,
     )
-    return Allowed(plan, verdict, order, instruction, plan.login, send_by)
+    claim = Claim.of(
+        proposal.fingerprint, request.id, order.order_id, instruction, verdict.revision, verdict.warnings
+    )
+    return Allowed(plan, verdict, order, request, instruction, claim, plan.login, send_by)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from gateway.clock import Clock
 from gateway.directory.directory import Directory
@@ -31,9 +32,7 @@ class Freshener:
         book = self.books.of(proposal.client_id)
         started_ms = self.clock.now_ms()
         siblings = () if proposal.is_cancel else self.directory.siblings.get(book.client_id, ())
-        if stale := [
-            each for each in (book, *map(self.books.of, siblings)) if not self.reconciler.is_fresh(each)
-        ]:
+        if stale := list(filterfalse(self.reconciler.is_fresh, (book, *map(self.books.of, siblings)))):
             await asyncio.gather(
                 *(self.reconciler.refresh(each, wait=not proposal.is_cancel) for each in stale)
             )

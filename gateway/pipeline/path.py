@@ -13,7 +13,7 @@ from gateway.kills.strikes import Strikes
 from gateway.live.claims import Hold
 from gateway.pipeline.answers import Answer, answer_now
 from gateway.pipeline.crowd import Crowd
-from gateway.pipeline.decider import Decider, claim_of
+from gateway.pipeline.decider import Decider
 from gateway.pipeline.freshener import Freshener
 from gateway.pipeline.gate import Gate, Overtaken
 from gateway.pipeline.holder import Holder
@@ -91,7 +91,7 @@ class OrderPath:
             laps.end("gate")
         except (Unavailable, Refused) as failure:
             why = failure.reasons[0] if isinstance(failure, Refused) else unavailable(failure)
-            answer = await self._not_sent(proposal, decision, OutcomeData(NOT_SENT), why)
+            answer = await self._not_sent(decision, OutcomeData(NOT_SENT), why)
             if isinstance(failure, Overtaken) and decisions_left > 1:
                 return await self._walk_again(proposal, decisions_left)
             return answer
@@ -107,21 +107,19 @@ class OrderPath:
             why = unavailable(
                 Unavailable("broker", outcome.error.message if outcome.error else "nothing was sent")
             )
-            return await self._not_sent(proposal, decision, OutcomeData(outcome, wire), why)
+            return await self._not_sent(decision, OutcomeData(outcome, wire), why)
         order = await self.settler.settle(decision.order, decision.request, OutcomeData(outcome, wire))
         laps.end("settle")
-        return answer_now(claim_of(proposal, decision), outcome, order)
+        return answer_now(decision.claim, outcome, order)
 
     async def _walk_again(self, proposal: Proposal, decisions_left: int) -> Answer:
         if decisions_left <= 1:
             raise Unavailable("the decision", "what it rested on kept changing")
         return await self._walk(proposal, decisions_left - 1)
 
-    async def _not_sent(
-        self, proposal: Proposal, allowed: Allowed, ending: OutcomeData, why: Reason
-    ) -> Answer:
+    async def _not_sent(self, allowed: Allowed, ending: OutcomeData, why: Reason) -> Answer:
         ending.reason = why
         await self.settler.settle(allowed.order, allowed.request, ending)
-        claim = claim_of(proposal, allowed)
+        claim = allowed.claim
         ids = claim.order_id, claim.decision_id, claim.algo_id
         return Answer("denied", *ids, policy_revision=claim.policy_revision, reasons=[ending.reason])

@@ -8,7 +8,7 @@ from gateway.book.rows import Order, Part, Request
 from gateway.directory.people import Caller
 from gateway.ids import digest_of, new_id
 from gateway.journal.records import Approval, Origin
-from gateway.live.claims import Hold
+from gateway.live.claims import Claim, Hold
 from gateway.pipeline.laps import Laps
 from gateway.pipeline.whole import AsLeg
 from gateway.policy.verdict import Verdict
@@ -35,6 +35,8 @@ class Proposal(Struct, frozen=True):
     key: str
     key_digest: str
     meaning: bytes
+    fingerprint: str
+    is_cancel: bool
     # None of these can be set by a request's body.
     square_off: bool
     kill_id: str
@@ -64,14 +66,16 @@ class Proposal(Struct, frozen=True):
         staff_cancel: bool = False,
         part: Part | None = None,
     ) -> "Proposal":
-        key = key or new_id()
+        key, meaning = key or new_id(), meaning_of(sir)
         return cls(
             origin,
             client_id,
             sir,
             key,
             digest_of(key.encode()),
-            meaning_of(sir),
+            meaning,
+            digest_of(meaning),
+            sir.op == "CANCEL_ORDER",
             square_off,
             kill_id,
             over_mcp,
@@ -80,16 +84,8 @@ class Proposal(Struct, frozen=True):
         )
 
     @property
-    def is_cancel(self) -> bool:
-        return self.sir.op == "CANCEL_ORDER"
-
-    @property
     def strategy_id(self) -> str:
         return (self.sir.provenance and self.sir.provenance.strategy_id) or ""
-
-    @property
-    def fingerprint(self) -> str:
-        return digest_of(self.meaning)
 
 
 class Plan(Struct):
@@ -123,14 +119,12 @@ class Allowed(Struct, frozen=True):
     plan: Plan
     verdict: Verdict
     order: Order
+    request: Request
     instruction: Instruction
+    claim: Claim
     login: Login
     # On this process's monotonic clock.
     send_by: float
-
-    @property
-    def request(self) -> Request:
-        return self.order.requests[-1]
 
 
 class Held(Struct, frozen=True):

@@ -86,7 +86,7 @@ async def test_a_stray_reply_never_gives_one_caller_the_answer_meant_for_another
     async with store_of_its_own(cluster, f"unix://{socket}") as store:
 
         def ask():
-            calls = (store.run_untrusted(passed_gate, 1, name) for name in ("absent", "sent", "absent"))
+            calls = (store.run(passed_gate, name, untrusted=1) for name in ("absent", "sent", "absent"))
             return asyncio.gather(*calls, return_exceptions=True)
 
         assert await ask() == [False, True, False]

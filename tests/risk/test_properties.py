@@ -125,7 +125,7 @@ class Purse:
     def put(self, order, **changes):
         self._version += 1
         row = replace(order, version=self._version, **changes)
-        self.funds.note(self.rows.get(row.order_id), row)
+        self.funds.note(self.rows.get(row.order_id), row, is_reweighed=True)
         self.rows[row.order_id] = row
 
     def advance(self, order, step):
