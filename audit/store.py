@@ -58,7 +58,7 @@ class Connection:
 
     def insert(self, rows: bytes) -> asyncio.Future[None]:
         if not self._embedded:
-            return self._run(lambda client: _insert_at_server(client, rows))
+            return self._run(lambda client: insert_by_driver(client, rows))
         if self._watching is None:
             self._watching = asyncio.create_task(self._watch_merges())
         return self._run(lambda client: self._inserter_of(client).insert(rows, _sparing(client, rows)))
@@ -138,7 +138,7 @@ class Connection:
         )
 
 
-def _insert_at_server(client: Client, rows: bytes) -> None:
+def insert_by_driver(client: Client, rows: bytes) -> None:
     receipt = client.raw_insert(TABLE, insert_block=rows, settings=_sparing(client, rows), fmt="JSONEachRow")
     # A proxy's error page can come with status 200. Only ClickHouse sends the summary.
     if "written_rows" not in receipt.summary:

@@ -17,6 +17,7 @@ from gateway.ids import new_id
 
 # Enough to keep either contender busy throughout.
 CONCURRENCY = 256
+LONE_PAUSE_SECONDS = 0.005
 MIX = "55% resting places, 10% places that fill, 15% modifies, 20% cancels"
 
 _OPTION = {"exchange": "NFO", "symbol": "NIFTY27JAN26500CE", "quantity": 65, "product": "NRML"}
@@ -93,14 +94,26 @@ class Load:
         tally.seconds = time.perf_counter() - started
         return tally
 
+    async def offer(self, per_second: float, seconds: float) -> Tally:
+        """An open loop: each request is due at its own moment, whether or not the earlier ones are answered."""
+        tally, due = Tally(seconds), time.perf_counter()
+        async with asyncio.TaskGroup() as requests:
+            for _ in range(round(per_second * seconds)):
+                due += self._draw.expovariate(per_second)
+                while (early := due - time.perf_counter()) > 0:
+                    await asyncio.sleep(max(early, 0.001))
+                sender = next(self._turns)
+                requests.create_task(self.send(sender, sender.next_request(self._draw), tally, due))
+        return tally
+
     async def warm_up(self) -> None:
         """Each client's first order has its account read from the broker."""
         await self.run_until(
             lambda tally: len(tally.latencies) + tally.refusals.total() >= len(self.senders), 16
         )
 
-    async def send(self, sender: Sender, sir: dict[str, Any], tally: Tally) -> None:
-        started = time.perf_counter()
+    async def send(self, sender: Sender, sir: dict[str, Any], tally: Tally, due: float = 0) -> None:
+        started = due or time.perf_counter()
         order_id, refusal = await self.ask(sender, sir)
         if refusal:
             tally.refusals[refusal] += 1

@@ -10,8 +10,7 @@ from typing import Any
 import psutil
 
 from benchmarks.bench import Bench, Figures, run
-from benchmarks.load import Load, agents_of, percentile_ms
-from benchmarks.orders import LONE_PAUSE_SECONDS
+from benchmarks.load import LONE_PAUSE_SECONDS, Load, agents_of, percentile_ms
 from gateway.drill.calls import Calls
 
 BROKERS = ("kite", "angel", "upstox")
