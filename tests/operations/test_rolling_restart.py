@@ -39,7 +39,7 @@ async def site():
         async def is_routing():
             try:
                 return (await session.get(f"{url}/readyz")).ok
-            except aiohttp.ClientSSLError:
+            except aiohttp.ClientConnectionError:
                 return False
 
         async with aiohttp.ClientSession(connector=connector) as session:
