@@ -16,7 +16,7 @@ import structlog
 import uvicorn
 from cryptography.hazmat.primitives.hashes import SHA256
 
-from gateway.api.connection import Connection
+from gateway.api.connection import Connection, entrances
 from gateway.api.front import Front
 from gateway.clock import Clock
 from gateway.demo.practice import PracticeStage, keep_kinds_apart
@@ -173,7 +173,7 @@ async def _serve_until(
     _tune_interpreter()
     if notice:
         await warm_up(gateway)
-    serving = asyncio.create_task(server.serve([listener]))
+    serving = asyncio.create_task(server.serve(entrances(listener)))
     serving.add_done_callback(lambda _: signals.stop.set())
     await signals.stop.wait()
     await Drain(gateway, server, serving, signals.hurry).run(notice)

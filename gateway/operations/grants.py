@@ -33,6 +33,12 @@ _ACTS_AS_OWNER = """
 SELECT pg_has_role(pg_roles.oid, relowner, 'MEMBER') FROM pg_roles, pg_class
 WHERE rolname = :role AND pg_class.oid = 'install'::regclass
 """
+_LACKING = """
+SELECT name FROM unnest(CAST(:tables AS text[]), CAST(:rights AS text[])) AS wanted (name, "right")
+WHERE NOT CASE WHEN "right" = 'DELETE' THEN has_table_privilege(name, "right")
+    ELSE has_any_column_privilege(name, "right") END
+"""
+_ASK_THE_OWNER = "Run `pehra migrate --grant-to ROLE` as its owner, and start again."
 
 
 def grant(connection: Connection, role: str) -> None:
@@ -49,6 +55,14 @@ def grant(connection: Connection, role: str) -> None:
         connection.exec_driver_sql(f"GRANT {', '.join(rights)} ON {table} TO {name}")
 
 
+def require_rights(connection: Connection) -> None:
+    """At start, or a missing grant could first show when someone engages a kill."""
+    wanted = [(table, right.split()[0]) for table, rights in RIGHTS.items() for right in rights]
+    tables, rights = map(list, zip(*wanted, strict=True))
+    if lacking := sorted(set(connection.scalars(text(_LACKING), {"tables": tables, "rights": rights}))):
+        raise CannotStart(f"The database needs a grant on {', '.join(lacking)}. {_ASK_THE_OWNER}")
+
+
 @contextmanager
 def explaining_missing_rights() -> Iterator[None]:
     try:
@@ -56,7 +70,4 @@ def explaining_missing_rights() -> Iterator[None]:
     except CannotStart as refusal:
         if InsufficientPrivilege.__name__ not in str(refusal):
             raise
-        raise CannotStart(
-            "The database needs a migration or a grant that this role may not make. "
-            "Run `pehra migrate --grant-to ROLE` as its owner, and start again."
-        ) from None
+        raise CannotStart(f"The database needs a migration or a grant. {_ASK_THE_OWNER}") from None

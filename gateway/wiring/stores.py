@@ -30,7 +30,7 @@ from gateway.keys.sealing import load_vault
 from gateway.keys.tables import sealing
 from gateway.live.link import Link
 from gateway.live.store import Store
-from gateway.operations.grants import explaining_missing_rights
+from gateway.operations.grants import explaining_missing_rights, require_rights
 from gateway.policy.engine import Engine
 from gateway.policy.firm import PackBroken
 from gateway.policy.pack import Pack
@@ -98,6 +98,7 @@ async def open_stores(held: AsyncExitStack, settings: Settings, around: Surround
     keyring = Keyring(directory, settings, clock, demo=is_demo)
     try:
         if settings.postgres_url:
+            await database.run(require_rights, OPEN_SECONDS_MAX)
             await take_place(database, shares_redis=settings.redis_url is not None)
         await database.run(lambda transaction: _seed(transaction, around), OPEN_SECONDS_MAX)
         await directory.refresh()

@@ -25,6 +25,9 @@ EXEMPTIONS = [
     Exemption(
         ANY, r"^pehra (setup|sign-in|people (accept|recover))\b", "it needs a person's password and code"
     ),
+    Exemption(
+        "deployment", r"^pehra migrate|make-secrets|^GRANT", "it needs servers, and tests/operations runs it"
+    ),
     Exemption("keys", r"log-in|day\.token", "it needs a person's password and code"),
     Exemption("broker-accounts", r"credentials|--stdin", "it needs a real broker's credentials"),
     Exemption("broker-accounts", r"--source-address", "it needs an address of this host's"),

@@ -25,7 +25,7 @@ from gateway.directory.vault import Vault
 from gateway.drill.calls import cancel, place
 from gateway.drill.scratch import scratch_environment
 from gateway.errors import CannotStart, Unavailable
-from gateway.operations.grants import RIGHTS, explaining_missing_rights, grant
+from gateway.operations.grants import RIGHTS, explaining_missing_rights, grant, require_rights
 from tests.account import Account, eventually
 from tests.operations.compose import ROOT, secrets_in
 from tests.operations.deployment import Deployment
@@ -115,6 +115,15 @@ async def test_a_start_on_a_database_that_was_not_migrated_says_what_to_run(site
     with pytest.raises(CannotStart, match="pehra migrate"), explaining_missing_rights():
         await open_install(database, Vault("k" * 32), None, demo=False)
     database.close()
+
+
+async def test_a_start_names_the_table_that_lacks_a_grant(site):
+    with database_copy.transaction(site.postgres_as("pehra")) as connection:
+        connection.execute(text("REVOKE UPDATE ON kills FROM pehra_gateway"))
+        connection.execute(text("SET LOCAL ROLE pehra_gateway"))
+        with pytest.raises(CannotStart, match=r"a grant on kills\."):
+            require_rights(connection)
+        connection.rollback()
 
 
 async def test_a_gateway_trades_signs_and_searches_within_its_grants(site, connect):

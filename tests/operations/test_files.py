@@ -13,6 +13,7 @@ import yaml
 from sqlalchemy import Table
 
 from gateway.errors import CannotStart
+from gateway.keys.resealer import sealed_columns
 from gateway.operations.draining import notice_seconds
 from gateway.operations.grants import RIGHTS
 from gateway.operations.journal_address import check_journal_settings
@@ -44,6 +45,7 @@ def writes_in(path):
 def test_every_write_in_the_code_is_granted():
     files = [path for path in (ROOT / "gateway").rglob("*.py") if _WRITE.search(path.read_text())]
     used = {each for path in files if not str(path).endswith(_OWNERS_WORK) for each in writes_in(path)}
+    used |= {("UPDATE", column.table.name) for column in sealed_columns()}
 
     assert ("DELETE", "sessions") in used
     assert [(right, table) for right, table in used if right not in RIGHTS[table]] == []
