@@ -21,10 +21,10 @@ _TABLES_BY_RIGHTS = {
         install revisions sealing signing_key journal_writers checkpoint_writers proof_progress people api_keys
         key_logins static_ips clients limits firm_policy sign_offs shadow shadow_counts alert_deliveries
         instruments demo_clock""",
-    _REMOVE: "sessions invitations console_links checkpoint_gaps alerts",
+    _REMOVE: "sessions invitations checkpoint_gaps alerts",
     (*_AMEND, "DELETE"): """
         algos calendar_overrides reference_data broker_accounts broker_logins login_codes sign_in_tries claims
-        approvals strategies strategy_runners alert_conditions alert_destinations""",
+        approvals strategies strategy_runners alert_conditions alert_destinations console_links""",
 }
 RIGHTS = {table: rights for rights, tables in _TABLES_BY_RIGHTS.items() for table in tables.split()}
 
@@ -33,6 +33,7 @@ _ACTS_AS_OWNER = """
 SELECT pg_has_role(pg_roles.oid, relowner, 'MEMBER') FROM pg_roles, pg_class
 WHERE rolname = :role AND pg_class.oid = 'install'::regclass
 """
+_IS_OWNER = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'install'::regclass"
 _LACKING = """
 SELECT name FROM unnest(CAST(:tables AS text[]), CAST(:rights AS text[])) AS wanted (name, "right")
 WHERE NOT CASE WHEN "right" = 'DELETE' THEN has_table_privilege(name, "right")
@@ -43,6 +44,9 @@ _ASK_THE_OWNER = "Run `pehra migrate --grant-to ROLE` as its owner, and start ag
 
 def grant(connection: Connection, role: str) -> None:
     """Leaves the role with exactly `RIGHTS` on Pehra's tables."""
+    # To anyone else's GRANT, PostgreSQL answers with a mere warning.
+    if not connection.scalar(text(_IS_OWNER)):
+        raise CannotStart("Only the tables' owner can grant rights. Give its URL as PEHRA_POSTGRES_URL.")
     is_nameable = role.isprintable()
     acts_as_owner = connection.scalar(text(_ACTS_AS_OWNER), {"role": role}) if is_nameable else None
     if acts_as_owner is None:

@@ -26,6 +26,8 @@ from gateway.drill.calls import cancel, place
 from gateway.drill.scratch import scratch_environment
 from gateway.errors import CannotStart, Unavailable
 from gateway.operations.grants import RIGHTS, explaining_missing_rights, grant, require_rights
+from gateway.operations.migrate import migrate
+from gateway.settings import Settings
 from tests.account import Account, eventually
 from tests.operations.compose import ROOT, secrets_in
 from tests.operations.deployment import Deployment
@@ -108,6 +110,11 @@ async def test_a_role_that_grants_would_not_limit_is_refused(site, role, why):
         database_copy.transaction(site.postgres_as("pehra_owner")) as db,
     ):
         grant(db, role)
+
+
+async def test_only_the_owner_is_told_that_it_has_granted(site):
+    with pytest.raises(CannotStart, match="Only the tables' owner"):
+        await migrate(Settings(postgres_url=site.postgres_as("pehra_gateway")), "pehra_gateway")
 
 
 async def test_a_start_on_a_database_that_was_not_migrated_says_what_to_run(site):
