@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Twice the cores of a small machine, since the tests spend much of their time waiting.
+WORKERS ?= 4
 
 .PHONY: install demo test test-all lint pytest requirements
 
@@ -37,7 +39,7 @@ test test-all: install
 	$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest SELECTED="$(SELECTED)"
 
 pytest:
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -m "$(SELECTED)"
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder -m "$(SELECTED)"
 
 # Re-pins every package from the ranges in pyproject.toml. Needs uv.
 requirements:

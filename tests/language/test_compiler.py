@@ -1,7 +1,6 @@
 import json
 import random
 import re
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from gateway.strategies.language.compiler import check_expiry
 from gateway.strategies.language.plan import Twap, decode_plan, encode_plan, sir_hash
 from gateway.strategies.language.prices import NoPrice, price_of
 from gateway.strategies.language.reading import reading_of
+from tests.docs.pages import PAGES
 from tests.language.writing import (
     ABOVE,
     BUY,
@@ -400,12 +400,8 @@ def test_an_rsi_may_say_that_it_reads_the_close():
     assert compiled(strategy(written)) == compiled(strategy(OVERSOLD))
 
 
-def test_the_manuals_examples_compile_and_read_as_it_says():
-    manual = (Path(__file__).parents[2] / "docs/strategy-language.md").read_text()
+def test_the_manuals_first_example_reads_as_it_says():
+    manual = PAGES["docs/strategy-language.md"]
 
-    first, *others = (
-        reading_of(compiled(text)) for text in re.findall(r"```json\n(.*?)```", manual, re.DOTALL)
-    )
-
-    assert first == " ".join(re.findall(r"^> (.*)", manual, re.MULTILINE))
-    assert len(others) == 2
+    quoted = " ".join(re.findall(r"^> (.*)", manual.text, re.MULTILINE))
+    assert reading_of(compiled(manual.blocks[0].text)) == quoted

@@ -1,8 +1,3 @@
-import pytest
+from tests.rules.conftest import desk
 
-from tests.rules.desk import Desk
-
-
-@pytest.fixture
-def desk(served, http, tmp_path):
-    return Desk(served, http, tmp_path)
+__all__ = ["desk"]
