@@ -18,6 +18,7 @@ each_page = pytest.mark.parametrize("page", PAGES.values(), ids=str)
 PACKAGES = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["mypy"]["packages"]
 # Read by a command or a test, and not by the gateway.
 OTHER_VARIABLES = re.compile(r"URL|TOKEN|BACKUP_PASSPHRASE|TEST_\w+")
+MADE_BY_THE_READER = "deploy/secrets"
 
 
 @cache
@@ -114,7 +115,7 @@ def test_files_modules_and_make_targets_exist(page):
     ]
     phony = re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split()
 
-    assert [path for path in paths if not exists(path) and not exists(f"tests/{path}")] == []
+    assert [path for path in paths if not exists(path) and not path.startswith(MADE_BY_THE_READER)] == []
     assert [module for module in modules if not importlib.util.find_spec(module)] == []
     assert [target for target in targets if target not in phony] == []
 
