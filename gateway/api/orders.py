@@ -34,6 +34,9 @@ class OrdersQuery(ClientQuery):
         None
     )
 
+    def admits(self, state: str, symbol: str) -> bool:
+        return self.state in (None, state) and self.symbol in (None, symbol)
+
 
 class OrderPage(BaseModel):
     items: list[OrderView]
@@ -45,25 +48,24 @@ async def list_orders(gateway: Parts, origin: Anyone, query: Annotated[OrdersQue
     """The trading day's orders, newest first, with those that were held and those placed outside Pehra."""
     book = await _fresh_book(gateway, client_in_view(gateway, origin, query.client_id))
     held, now_ms = await _unsent_today(gateway, book), gateway.clock.now_ms()
-    listed: dict[str, tuple[str, Order | OrderView]] = {
-        order.order_id: (_place_of(order.created_at_ms, order.order_id), order)
-        for order in book.orders.values()
-    }
-    for each in held:
-        if each.speaks_for(book.orders.get(each.order_id)):
-            listed[each.order_id] = _place_of(each.held_at_ms, each.order_id), OrderView.of_held(each, now_ms)
-    matching = {
-        place: order
-        for place, order in listed.values()
-        if query.state in (None, order.state)
-        and query.symbol in (None, order.ticket.symbol if isinstance(order, Order) else order.symbol)
-        and (query.cursor is None or place < query.cursor)
-    }
-    places = sorted(matching, reverse=True)[: query.limit]
+    unsent = {each.order_id: each for each in held if each.speaks_for(book.orders.get(each.order_id))}
+    matching: list[tuple[int, str, Order | OrderView]] = [
+        (order.created_at_ms, order_id, order)
+        for order_id, order in book.orders.items()
+        if order_id not in unsent and query.admits(order.state, order.ticket.symbol)
+    ]
+    for order_id, each in unsent.items():
+        if query.admits((view := OrderView.of_held(each, now_ms)).state, view.symbol):
+            matching.append((each.held_at_ms, order_id, view))
+    if query.cursor:
+        at_ms, last_id = query.cursor.split("-")
+        last = int(at_ms), last_id
+        matching = [each for each in matching if each < last]
+    # A book is nearly in order already, so this takes one pass.
+    page = sorted(matching, reverse=True)[: query.limit]
     waiting = [each for each in held if each.state_at(now_ms) == "waiting"]
-    page = (matching[place] for place in places)
-    items = [_view(order, waiting, now_ms) if isinstance(order, Order) else order for order in page]
-    return OrderPage(items=items, next=places[-1] if len(matching) > len(places) else None)
+    items = [_view(order, waiting, now_ms) if isinstance(order, Order) else order for *_, order in page]
+    return OrderPage(items=items, next=_place_of(*page[-1][:2]) if len(matching) > len(page) else None)
 
 
 @router.get("/v1/orders/{order_id}")
