@@ -122,7 +122,7 @@ async def _measure_size(bench: Bench, size: int, quick: bool) -> Found:
                 yield f"FAILED{cast(Any, phase).__name__}", str(error)
 
 
-async def trade_a_little(calls: Calls, orders: int) -> None:
+async def trade_a_little(calls: Calls, orders: int, settling_seconds: float = 4) -> None:
     """Real records to copy: fills, changes, cancels and denials, at many prices."""
     draw, agents = random.Random(1), itertools.cycle(calls.facts["clients"])
     for agent in itertools.islice(agents, orders):
@@ -137,7 +137,7 @@ async def trade_a_little(calls: Calls, orders: int) -> None:
                 await calls.order(modify(reply.body["order_id"], quantity=quantity + 1), who=agent)
             await calls.order(cancel(reply.body["order_id"]), who=agent)
     # For the fills and their trade numbers to be read.
-    await asyncio.sleep(4)
+    await asyncio.sleep(settling_seconds)
 
 
 async def add_past(gateway: ScratchGateway, size: int) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from benchmarks.desk import Desk, first_pages, give_the_desk_work
 from benchmarks.evidence import PATIENCE_SECONDS, Auditor, add_past, leave_marks, sign, timed, trade_a_little
 from benchmarks.load import percentile_ms
 from benchmarks.reference import SHARES, give_portfolio, pehra, write_master
+from brokers.http import open_session
 from gateway.drill.calls import Calls, place
 from gateway.drill.scratch import ScratchGateway, scratch_environment
 from gateway.ids import new_id
@@ -29,8 +30,6 @@ from gateway.ids import new_id
 GROWTH = 10
 # Keeps one account under ten orders, and ten checks, a second.
 PAUSE_SECONDS = 0.1
-# For what takes a process or a page each time.
-SLOW_REPEATS = 3
 
 _ORDER = place(quantity=1) | {"intended_duplicate": True}
 _TOOLS_ORDER = place(quantity=1)["args"] | {"intended_duplicate": True}
@@ -111,31 +110,34 @@ async def measure(_: Bench, quick: bool) -> Figures:
 
 async def _time_all(size: Size, quick: bool) -> Times:
     # A broker for each size, or the second would find the first's orders there.
-    async with open_bench(0) as bench:
-        gateway = bench.gateway(size.clients)
-        gateway.settings["verify_seconds"] = PATIENCE_SECONDS
+    async with open_bench(0) as bench, open_session(PATIENCE_SECONDS) as patient:
+        gateway, repeats = bench.gateway(size.clients), 1 if quick else 5
+        usual = gateway.settings | {"verify_seconds": PATIENCE_SECONDS}
+        # So that the first orders' fills are soon in the journal, from which the history is copied.
+        gateway.settings = usual | {"reconcile_seconds": 0.3}
         try:
             times = {"start_first": await _once(gateway.start())}
-            await trade_a_little(Calls(bench.session, gateway.facts), 60 if quick else 500)
+            await trade_a_little(Calls(bench.session, gateway.facts), 60 if quick else 500, 1)
             await gateway.stop()
+            gateway.settings = usual
             made = await add_past(gateway, size.journal_records)
             times["start_later"] = await _once(gateway.start())
             leave_marks(gateway, made["marks"])
             calls = Calls(bench.session, gateway.facts)
-            auditor = Auditor(bench.session, gateway.facts)
+            auditor = Auditor(patient, gateway.facts)
             await sign(auditor, quick)
-            times |= await _time_commands(gateway, size)
-            times |= await _time_calls(await _busy_agent(calls, size), 3 if quick else 20)
-            times |= await _time_console(calls, made["samples"][0])
+            times |= await _time_commands(gateway, size, repeats)
+            times |= await _time_calls(await _busy_agent(calls, size), 3 * repeats)
+            times |= await _time_console(calls, made["samples"][0], repeats)
             return times | {"export": await _once(auditor.download("/v1/exports/decisions"))}
         finally:
             await gateway.stop()
 
 
-async def _time_commands(gateway: ScratchGateway, size: Size) -> Times:
+async def _time_commands(gateway: ScratchGateway, size: Size, repeats: int) -> Times:
     commands = {f"pehra_{word.lstrip('-')}": partial(pehra, gateway, word) for word in ("--help", "status")}
     master = write_master(gateway.data_dir.parent, size.master_rows)
-    times = await _medians(commands, SLOW_REPEATS)
+    times = await _medians(commands, repeats)
     return times | {"pehra_load": await _once(pehra(gateway, "load", str(master)))}
 
 
@@ -179,13 +181,13 @@ async def _use(client: mcp.Client, tool: str, arguments: dict[str, Any]) -> None
         raise RuntimeError(f"{tool} was refused: {result.structured_content}")
 
 
-async def _time_console(calls: Calls, sample: dict[str, str]) -> Times:
+async def _time_console(calls: Calls, sample: dict[str, str], repeats: int) -> Times:
     desk = Desk(calls.session, calls.facts["url"], calls.facts["tokens"]["risk"])
     visits = await desk.explore(first_pages(sample) | await give_the_desk_work(calls))
     if failed := [each.path for each in visits.values() if each.http >= 400]:
         raise RuntimeError(f"These pages failed: {failed}")
     pages = {name: partial(desk.visit, each.path) for name, each in visits.items()}
-    again = await _medians(pages, SLOW_REPEATS)
+    again = await _medians(pages, repeats)
     slowest = max(again, key=again.__getitem__)
     print(f"The slowest of {len(again)} pages is {slowest}.", file=sys.stderr)
     return {
