@@ -16,8 +16,6 @@ from gateway.clock import in_ist
 if TYPE_CHECKING:
     from gateway.cli.answers import Answers
 
-_WOULD_REPLACE = "--out would replace the key's secret. Choose another file."
-
 SecretFile = Annotated[Path | None, typer.Option(help="Holds the key's secret. Else it is asked for.")]
 
 
@@ -37,8 +35,7 @@ def log_in(
     from gateway.cli.answers import Answers
     from gateway.cli.signing_in import device_token_for
 
-    if out and secret_file and out.resolve() == secret_file.resolve():
-        fail(_WOULD_REPLACE)
+    _refuse_to_replace(out, secret_file)
     remote, answers = private_remote(data_dir, "admin"), Answers(from_stdin=stdin)
     with keeping(out) as keep:
         secret = _secret(secret_file, answers)
@@ -68,8 +65,7 @@ def show_kite_credentials(
     from gateway.cli.answers import Answers
     from gateway.cli.signing_in import for_secrets
 
-    if out and secret_file and out.resolve() == secret_file.resolve():
-        fail(_WOULD_REPLACE)
+    _refuse_to_replace(out, secret_file)
     with keeping(out) as keep:
         secret = _secret(secret_file, Answers(from_stdin=stdin)) or fail("The key's secret is empty.")
         shown = for_secrets(Remote(data_dir, as_key=secret)).call("GET", "/v1/kite-credentials")
@@ -80,6 +76,11 @@ def show_kite_credentials(
         return
     for name in ("api_key", "api_secret", "login_url"):
         say(f"{name:<12}{shown.get(name, f'in {out}')}")
+
+
+def _refuse_to_replace(out: Path | None, secret_file: Path | None) -> None:
+    if out and secret_file and out.resolve() == secret_file.resolve():
+        fail("--out would replace the key's secret. Choose another file.")
 
 
 def _secret(file: Path | None, answers: "Answers") -> str:

@@ -23,6 +23,7 @@ from gateway.cli import (
     gtt,
     keys,
     limits,
+    migrate,
     pack,
     policy,
     replay,
@@ -49,7 +50,7 @@ app.add_typer(policy.app, name="policy")
 audit.app.add_typer(pack.app)
 app.add_typer(audit.app, name="audit")
 for subject in (
-    *(accounts, feeds, strategies, candles, gtt, cancel, search, why, backup),
+    *(accounts, feeds, strategies, candles, gtt, cancel, search, why, backup, migrate),
     *(staff, keys, clients, approvals, alerts, agent, console),
 ):
     app.add_typer(subject.app)

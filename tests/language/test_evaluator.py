@@ -8,7 +8,6 @@ from gateway.strategies.language.conditions import indicators_in
 from gateway.strategies.language.evaluate import (
     Board,
     bars_wanted,
-    evaluate_bars,
     evaluate_tick,
     firings,
     tick_test,
@@ -40,6 +39,13 @@ def answers(condition, candles):
     board = Board("5m", "NFO")
     test = board.watch(trigger(condition).condition)
     return [board.close(each) or test() for each in candles]
+
+
+def evaluate_bars(judged, candles):
+    """At the close of the last candle."""
+    board = Board(judged.timeframe, judged.exchange)
+    board.watch(judged.condition, candles)
+    return board.verdict(judged.condition)
 
 
 def positive(series):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from brokers.model import Exchange, InstrumentKey
+from brokers.model import Exchange
 from gateway.market.instruments import Instrument
 from gateway.strategies.language.conditions import compile_condition
 from gateway.strategies.language.faults import refuse
@@ -41,12 +41,6 @@ def compile_plan(request: StrategyRequest, find: Find) -> Plan:
         expires_ms=None if request.expires_at is None else _expiry_ms(request.expires_at),
         algo_id=request.algo_id,
     )
-
-
-def instruments_named(request: StrategyRequest) -> list[InstrumentKey]:
-    own = [(request.exchange, request.symbol)] if request.symbol else []
-    legs = request.spread.legs if request.spread else []
-    return [*own, *((leg.exchange or request.exchange, leg.symbol) for leg in legs)]
 
 
 def check_expiry(plan: Plan, now_ms: int) -> None:

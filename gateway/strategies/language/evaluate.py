@@ -114,13 +114,6 @@ def is_split_between(exchange: str, last: Candle, candle: Candle) -> bool:
     return candle.slot == 0 and is_restated(exchange, last.close, candle.open, candle.volume)
 
 
-def evaluate_bars(trigger: Trigger, candles: Iterable[Candle]) -> Verdict:
-    """At the close of the last candle."""
-    board = _board_for(trigger)
-    board.watch(trigger.condition, candles)
-    return board.verdict(trigger.condition)
-
-
 def firings(trigger: Trigger, candles: Iterable[Candle]) -> Iterator[tuple[Candle, Verdict]]:
     """Each candle at which it would fire. After one, the condition must be false before the next."""
     board, is_armed = _board_for(trigger), True
