@@ -87,5 +87,7 @@ def _show_attention(attention: Mapping[str, Any] | None) -> None:
     say_table("Unknown orders:", unknown, attention["unknown_orders"])
     say_table("Position mismatches:", (*_LINE, "book_quantity", "broker_quantity"), attention["mismatches"])
     say_table("Positions in unknown instruments:", _LINE, attention["unmapped_positions"])
+    unread = "client_id", "source", "name", "withholds_exits", "cause"
+    say_table("Rows that cannot be read:", unread, attention["unread_rows"])
     expired = ({"client_id": client_id} for client_id in attention["expired_broker_sessions"])
     say_table("Expired broker sessions:", ("client_id",), expired)
