@@ -28,8 +28,8 @@ from gateway.drill.scratch import ScratchGateway, scratch_environment
 from gateway.ids import new_id
 
 GROWTH = 10
-# Keeps one account under ten orders, and ten checks, a second.
-PAUSE_SECONDS = 0.1
+# Under ten orders, and ten checks, a second. Each also comes after the last one's outcome has been inserted.
+PAUSE_SECONDS = 0.15
 
 _ORDER = place(quantity=1) | {"intended_duplicate": True}
 _TOOLS_ORDER = place(quantity=1)["args"] | {"intended_duplicate": True}
