@@ -39,6 +39,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
     # A traceback's local variables can hold tokens.
     pretty_exceptions_enable=False,
 )
@@ -66,6 +67,24 @@ class Scope(StrEnum):
     ALGO = "algo"
     API_KEY = "api_key"
     INSTRUMENT = "instrument"
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"pehra {version('pehra')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()

@@ -152,7 +152,10 @@ def _running_in(data_dir: Path | None) -> Whereabouts:
     folders = folders_to_try(data_dir)
     found = next(filter(None, map(in_folder, folders)), None)
     if found is None:
-        fail(f"No gateway is running in {' or '.join(map(str, folders))}. Give --data-dir, or set PEHRA_URL.")
+        fail(
+            f"No gateway is running in {' or '.join(map(str, folders))}. "
+            "Start one with `pehra up`, give --data-dir, or set PEHRA_URL."
+        )
     return found
 
 
