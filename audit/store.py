@@ -129,8 +129,7 @@ class Connection:
         if self._embedded:
             return open_embedded(self._url.removeprefix("chdb://"), self._settings)
         return clickhouse_connect.get_client(
-            dsn=self._url,
-            settings=dict(self._settings),
+            **replicas.client_options(self._url, self._settings),
             connect_timeout=2,
             send_receive_timeout=int(self._timeout_seconds) + 1,
             query_retries=0,
