@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import tomllib
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,7 +12,7 @@ from gateway.drill.calls import place
 from tests.docs.data_blocks import check_csv, check_json
 from tests.docs.exemptions import EXEMPTIONS, reason_not_to_run
 from tests.docs.pages import BLOCKS, PAGES, ROOT, SHELLS, words_of
-from tests.docs.reader import Reader
+from tests.docs.reader import PROGRAMS, Reader
 from tests.docs.scenes import buy_shares, scene_of
 
 SETTINGS = {"demo_clients": 2}
@@ -55,9 +56,6 @@ def reader(served, tmp_path):
 def test_a_pages_examples_work(reader, page):
     with scene_of(page, reader):
         for block, example in to_run(page):
-            assert block.language in RUNNERS, (
-                f"{block} is in a language that is not run. Add it, or exempt it."
-            )
             RUNNERS[block.language](reader, example)
 
 
@@ -70,6 +68,16 @@ def test_the_example_agent_fits_its_order_to_its_limits(reader):
         ("place", "336"),
         ("cancel", None),
     ]
+
+
+def test_every_example_can_be_run_or_is_exempt():
+    def can_be_run(block, example):
+        if block.language in SHELLS:
+            return Path(words_of(example)[0]).name in PROGRAMS
+        return block.language in RUNNERS
+
+    found = (each for page in PAGES.values() for each in to_run(page))
+    assert [(str(block), example) for block, example in found if not can_be_run(block, example)] == []
 
 
 def test_no_exemption_outlives_its_example():
