@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Self
 
+from audit.census import Row, month_of, rows_in
 from audit.checkpoint import SPAN_RECORDS_MAX, Span
 from audit.instants import from_us
 from audit.merkle import root_of
 from audit.record import FIRST_LINK, Mark
-from audit.survey import Row, month_of, rows_in
 from audit.verify import BrokenChain, Walk
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from audit.census import COPIED_LISTS, COPIED_TEXTS, Census, Extent, Row, rows_in, seq_of
 from audit.checkpoint import SPAN_RECORDS_MAX, Span, SpanCheck
 from audit.instants import to_us
 from audit.losses import Losses, Run
-from audit.survey import COPIED_LISTS, COPIED_TEXTS, Census, Extent, Row, rows_in, seq_of
 from audit.verify import bad_record
 
 Lines = Mapping[str, list[bytes]]

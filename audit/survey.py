@@ -1,20 +1,23 @@
 """The queries behind checkpoints. ClickHouse digests the bodies itself, so that Python seldom handles one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import NamedTuple
 
-from audit.instants import from_us, instant, to_us
+from audit.census import (
+    BLOCK_RECORDS,
+    COPIED_LISTS,
+    COPIED_TEXTS,
+    Census,
+    Extent,
+)
+from audit.instants import instant, to_us
 from audit.losses import Run
 from audit.query import JournalReader
 from audit.record import Mark
 from audit.store import READER_SETTINGS, TABLE, Connection, JournalDown
 
-BLOCK_RECORDS = 4_096
 # A census reads three narrow columns, but of the whole journal.
 QUERY_SECONDS_MAX = 600
-COPIED_TEXTS = ("kind", "client_id", "order_id", "decision_id", "verdict", "symbol", "algo_id", "strategy_id")
-COPIED_LISTS = ("codes", "refs")
 
 _COPIED = ("writer", "seq", *COPIED_TEXTS, *COPIED_LISTS)
 _BODY_TYPE = ", ".join(
@@ -52,55 +55,6 @@ SELECT concat(hex(writer), ' ', toString(run[1]), ' ', toString(run[-1])) AS lin
     FROM {TABLE} GROUP BY writer, intDiv(seq, {BLOCK_RECORDS})
 ) ARRAY JOIN arraySplit((number, step) -> step != 1, numbers, arrayDifference(numbers)) AS run
 """  # noqa: S608
-
-
-class Extent(NamedTuple):
-    """Some of one writer's rows: the range of their numbers, and of their times in microseconds."""
-
-    writer: str
-    first: int
-    last: int
-    earliest_us: int
-    latest_us: int
-
-    def joined(self, other: "Extent") -> "Extent":
-        return Extent(
-            self.writer,
-            min(self.first, other.first),
-            max(self.last, other.last),
-            min(self.earliest_us, other.earliest_us),
-            max(self.latest_us, other.latest_us),
-        )
-
-
-class Row(NamedTuple):
-    seq: int
-    at_us: int
-    claimed: bytes
-    digest: bytes
-    # The body and the columns, if they seem to differ.
-    doubt: bytes
-
-
-class Census:
-    """Where each writer's rows really are, whatever a checkpoint says."""
-
-    def __init__(self, blocks: list[Extent]) -> None:
-        self.writers: dict[str, Extent] = {}
-        self._blocks = {(block.writer, block.first // BLOCK_RECORDS): block for block in blocks}
-        for block in blocks:
-            self.writers[block.writer] = block.joined(self.writers.get(block.writer, block))
-
-    @property
-    def tips(self) -> dict[str, int]:
-        return {writer: extent.last for writer, extent in self.writers.items()}
-
-    def widen(self, wanted: Extent) -> Extent:
-        """So that a second copy of a record is read too, whatever time it gives."""
-        wide = wanted
-        for number in range(wanted.first // BLOCK_RECORDS, wanted.last // BLOCK_RECORDS + 1):
-            wide = wide.joined(self._blocks.get((wanted.writer, number), wide))
-        return wide._replace(first=wanted.first, last=wanted.last)
 
 
 class Survey:
@@ -171,20 +125,3 @@ class Survey:
 def _writer_and_numbers(line: bytes) -> tuple[str, list[int]]:
     name, *numbers = line.decode().split(" ")
     return bytes.fromhex(name).decode(errors="replace"), list(map(int, numbers))
-
-
-def rows_in(lines: list[bytes]) -> Iterator[Row]:
-    for line in lines:
-        seq, at_us, claimed, digest, doubt = line.split(b" ")
-        yield Row(int(seq), int(at_us), claimed, bytes.fromhex(digest.decode()), doubt)
-
-
-def seq_of(line: bytes) -> int:
-    return int(line[: line.index(b" ")])
-
-
-def month_of(at_us: int) -> tuple[int, int]:
-    """The first instant of its month, and of the next."""
-    at = from_us(at_us)
-    start = datetime(at.year, at.month, 1, tzinfo=UTC)
-    return to_us(start), to_us(start.replace(year=at.year + at.month // 12, month=at.month % 12 + 1))

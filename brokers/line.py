@@ -86,6 +86,12 @@ class Line:
         silence_seconds: float | None = STREAM_SILENCE_SECONDS_MAX,
     ) -> AsyncIterator[aiohttp.ClientWebSocketResponse[bool]]:
         """Raises one of `NETWORK_FAILURES`."""
+        async with await self._connect(egress, call, ping_seconds, silence_seconds) as socket:
+            yield socket
+
+    async def _connect(
+        self, egress: Egress, call: Call, ping_seconds: float | None, silence_seconds: float | None
+    ) -> aiohttp.ClientWebSocketResponse[bool]:
         connect = partial(
             self.sessions.leaving_from(egress.source_address).ws_connect,
             proxy=egress.proxy or None,
@@ -102,15 +108,14 @@ class Line:
                 raise
             socket = await connect(onward)
         forget_handshake(socket)
-        async with socket:
-            yield socket
+        return socket
 
     async def texts(
         self, egress: Egress, call: Call, ping_seconds: float | None = None
     ) -> AsyncIterator[str | None]:
         """`None` once connected, and then a stream's text frames until it ends or fails."""
         with suppress(*NETWORK_FAILURES):
-            async with self.socket(egress, call, ping_seconds) as socket:
+            async with await self._connect(egress, call, ping_seconds, STREAM_SILENCE_SECONDS_MAX) as socket:
                 yield None
                 async for message in socket:
                     if message.type is aiohttp.WSMsgType.TEXT:

@@ -114,6 +114,8 @@ def seed(connection: Connection, vault: Vault, client_count: int, brokers: list[
         if rows:
             connection.execute(adding, msgspec.to_builtins(rows))
 
+    # The server would keep the memory of these large statements for as long as the connection lasts.
+    connection.connection.invalidate(soft=True)
     clients = agents(client_count)
     add(tables.clients, [_client(client_id) for client_id in clients.values()])
     _renew_credentials(connection, vault)

@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from audit.census import Census
 from audit.checkpoint import Checkpoint
 from audit.export import Header, Loss
 from audit.losses import Losses
 from audit.pieces import Lines, Piece, extents_of, pieces_of
 from audit.signed import Signed, read_signed, sign
-from audit.survey import Census, Survey
+from audit.survey import Survey
 from audit.verify import BrokenChain
 from gateway.evidence.exports import EXPORTED
 from gateway.journal.access import needing_journal

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from datetime import timedelta
 
+from audit.census import Extent
 from audit.checkpoint import Span
 from audit.cutting import Cutter
 from audit.instants import to_us
 from audit.record import Mark
-from audit.survey import Extent, Survey
+from audit.survey import Survey
 from gateway.proof.effort import hashing
 from gateway.proof.standing import Standing
 

@@ -9,11 +9,12 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from audit.case_proof import CaseProof, Contents, Proven
+from audit.census import rows_in
 from audit.checkpoint import Checkpoint, Span
 from audit.merkle import levels_of, path_of, root_by_path
 from audit.pieces import Piece
 from audit.signed import Signed, read_signed, sign
-from audit.survey import Survey, rows_in
+from audit.survey import Survey
 from audit.verify import BrokenChain, Place, bad_record
 from gateway.journal.access import needing_journal
 from gateway.proof import shelf

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from audit.census import month_of
 from audit.instants import from_us, to_us
 from audit.record import Entry
-from audit.survey import Survey, month_of
+from audit.survey import Survey
 from gateway.journal.access import needing_journal
 from gateway.proof.checkpoints import Checkpoints
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 from sqlalchemy import Connection, func, select
 
+from audit.census import Census, Extent
 from audit.checkpoint import Checkpoint, Lineage, Span, read_checkpoints
 from audit.copies import Copies, copies_in
 from audit.findings import copies_text, failure_text, first_bad, outcome_text, period_text
@@ -16,7 +17,7 @@ from audit.instants import from_us, to_us
 from audit.losses import NO_LOSSES
 from audit.pieces import Piece, Tally, check_pieces, extents_of, pieces_of
 from audit.signed import Signed
-from audit.survey import Census, Extent, Survey
+from audit.survey import Survey
 from audit.verify import BrokenChain, bad_record
 from gateway.journal.access import needing_journal
 from gateway.offload import offload

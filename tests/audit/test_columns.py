@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from audit.census import COPIED_LISTS, COPIED_TEXTS
 from audit.checkpoint import ORIGIN
 from audit.cutting import Cutter
 from audit.instants import EPOCH
@@ -11,7 +12,7 @@ from audit.losses import NO_LOSSES
 from audit.pieces import Tally, check_pieces, pieces_of
 from audit.record import Chain, Mark, mark_of
 from audit.store import TABLE
-from audit.survey import COPIED_LISTS, COPIED_TEXTS, Survey
+from audit.survey import Survey
 from audit.verify import BrokenChain
 from tests.audit.rig import note
 
