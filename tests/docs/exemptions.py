@@ -36,6 +36,7 @@ EXEMPTIONS = [
     Exemption("backup", r"\bage\b|key\.age", "it needs the age program"),
     Exemption("search", r"^SELECT|chdb", "the gateway must be stopped, so a test of its own runs it last"),
     Exemption("new-broker", r"brokers\.contract", "tests/brokers/test_contract.py installs acme and runs it"),
+    Exemption("memory", r"-m benchmarks\.memory", "it loads the machine for minutes"),
     Exemption("simulated-broker", r"-m brokers\.sim", "it serves until it is stopped, and tests/sim runs it"),
 ]
 
