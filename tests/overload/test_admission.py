@@ -24,7 +24,7 @@ async def rig():
     yield made
     made.broker.set()
     await made.drain()
-    await asyncio.wait(made.tasks) if made.tasks else None
+    await made.decide(0)
     assert (made.crowd.total, made.crowd.seats.taken, made.crowd.seats.waiting) == (0, 0, 0)
 
 
