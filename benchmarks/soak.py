@@ -127,7 +127,7 @@ def verdict(stretches: Sequence[Stretch]) -> Figures:
             median(getattr(each, name) for each in part) for part in (steady[:third], steady[-third:])
         )
         holds = last <= ratio_max * (max(first, PARTS_USUAL) if name == "parts" else first)
-        figures[name] = {"first_third": first, "last_third": last, "flat": holds}
+        figures[name] = {"first_third": round(first, 1), "last_third": round(last, 1), "flat": holds}
         is_flat &= holds
     requests = max(sum(each.passed for each in steady[1:]), 1)
     figures["bytes_per_request"] = {

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import types
+from collections import defaultdict
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any, TypeVar
 
@@ -20,8 +21,6 @@ FIRST_GUESS_SECONDS = 0.001
 CHARGED_SECONDS_MAX = 0.1
 ORDERS_FLOW_SECONDS = 2.0
 WAIT_SECONDS_MAX = 5.0
-# Or a loop of refusals would take the processor in place of the reads.
-REFUSAL_PAUSE_SECONDS = 1.0
 
 _TOO_MANY = TOO_MANY_TRIES.because("This key has more reads waiting than its share allows. Wait 5 seconds.")
 
@@ -40,26 +39,31 @@ class ReadingPace:
         self._processor_time = processor_time
         self._allowance = Allowance(PROCESSOR_SHARE, PROCESSOR_SECONDS_AT_ONCE, now)
         self._last_cost: dict[str, float] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def serve(self, caller: Caller, read: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         if caller.role != "agent" or self._now() - self._crowd.entered_at > ORDERS_FLOW_SECONDS:
             return await read()
         key_id = caller.key_id
-        wait_seconds = self._allowance.wait_seconds(key_id)
-        if wait_seconds > WAIT_SECONDS_MAX:
-            await asyncio.sleep(REFUSAL_PAUSE_SECONDS)
-            raise Refused(_TOO_MANY)
-        # Paid in advance, so that reads which wait together do not all start together.
+        if self._allowance.wait_seconds(key_id) or self._turns[key_id].locked():
+            await self._wait_for_share(key_id)
+        # Paid in advance, so that reads which come together do not all start together.
         advance = self._last_cost.get(key_id, FIRST_GUESS_SECONDS)
         self._allowance.spend(key_id, advance)
-        if wait_seconds:
-            await asyncio.sleep(wait_seconds)
         meter = _Meter(self._processor_time)
         try:
             return await meter.run(read())
         finally:
             cost = self._last_cost[key_id] = min(meter.seconds + OVERHEAD_SECONDS, CHARGED_SECONDS_MAX)
             self._allowance.spend(key_id, cost - advance)
+
+    async def _wait_for_share(self, key_id: str) -> None:
+        """A refusal comes only after the wait, or a loop of them would take the place of the reads."""
+        try:
+            async with asyncio.timeout(WAIT_SECONDS_MAX), self._turns[key_id]:
+                await asyncio.sleep(self._allowance.wait_seconds(key_id))
+        except TimeoutError:
+            raise Refused(_TOO_MANY) from None
 
 
 class _Meter:

@@ -28,15 +28,19 @@ def test_a_flood_of_denials_is_answered_late_for_that_key_alone_and_only_while_i
 
 
 class Reader:
-    """Its clock stands still, so its reads all come at one moment."""
+    """Its clock moves only by the waits."""
+
+    Lock, timeout = asyncio.Lock, staticmethod(asyncio.timeout)
 
     def __init__(self, monkeypatch):
-        self.used, self.waits, self.crowd = 0.0, [], SimpleNamespace(entered_at=1.0)
-        self.pace = ReadingPace(self.crowd, lambda: 1.0, lambda: self.used)
+        self.now, self.used, self.waits, self.crowd = 1.0, 0.0, [], SimpleNamespace(entered_at=1e9)
         monkeypatch.setattr(reading_pace, "asyncio", self)
+        self.pace = ReadingPace(self.crowd, lambda: self.now, lambda: self.used)
 
     async def sleep(self, seconds):
         self.waits.append(seconds)
+        await asyncio.sleep(0)
+        self.now += seconds
 
     async def read(self):
         await asyncio.sleep(0)
@@ -52,13 +56,19 @@ def reader(monkeypatch):
     return Reader(monkeypatch)
 
 
-async def test_a_keys_reads_are_spaced_by_their_cost_and_then_refused(reader):
-    with pytest.raises(Refused, match="more reads waiting"):
-        await reader.reads(NOISY, 100)
-    waits, reader.waits = reader.waits, []
+async def test_a_keys_reads_get_its_share_of_the_processor_and_delay_no_other_key(reader):
+    await reader.reads(NOISY, 300)
+    reader.waits.clear()
 
-    assert waits[11] - waits[10] == pytest.approx(READ_SECONDS / reading_pace.PROCESSOR_SHARE, rel=0.05)
+    assert reader.used / reader.now == pytest.approx(reading_pace.PROCESSOR_SHARE, rel=0.1)
     assert (await reader.reads(QUIET, 1), reader.waits) == (["read"], [])
+
+
+async def test_a_read_that_waits_too_long_is_refused(reader, monkeypatch):
+    monkeypatch.setattr(reading_pace, "WAIT_SECONDS_MAX", 0)
+
+    with pytest.raises(Refused, match="more reads waiting"):
+        await reader.reads(NOISY, 300)
 
 
 async def test_staff_are_never_slowed_nor_is_anyone_while_no_orders_flow(reader):
