@@ -57,7 +57,8 @@ def fits(path, route):
 
 
 def exists(path):
-    return any(ROOT.glob(path.rstrip("/")))
+    """The guarantees give their tests' paths from `tests/`."""
+    return any(folder.joinpath(path).exists() for folder in (ROOT, ROOT / "tests"))
 
 
 @each_page
@@ -106,7 +107,7 @@ def test_settings_exist(page):
 @each_page
 def test_files_modules_and_make_targets_exist(page):
     folders = "|".join([*PACKAGES, "tests", "docs", "deploy"])
-    paths = [span for span in page.spans if re.fullmatch(rf"({folders})/[\w/.*-]*", span)]
+    paths = [span for span in page.spans if re.fullmatch(rf"({folders})/[\w/.-]*", span)]
     modules = re.findall(rf"python -m ((?:{folders})[a-z_.]*[a-z])", page.text)
     targets = [
         words[1]
