@@ -48,11 +48,23 @@ async def site():
             yield site
 
 
+async def register(site, client_id, address):
+    """Returns once both gateways know."""
+    path = f"/v1/clients/{client_id}/static-ips"
+    assert (
+        await site.balanced.call("risk", "PUT", path, {"primary": address, "reason": "A test."})
+    ).http == 200
+
+    async def is_known():
+        return all([address in str((await each.call("risk", "GET", path)).body) for each in site.calls])
+
+    await eventually(is_known)
+
+
 async def test_the_static_ip_rule_sees_the_true_sender_whatever_it_claims(site):
     calls, replies = site.balanced, []
     for number, registered in ((TRADERS + 1, SENDER), (TRADERS + 2, "203.0.113.9")):
-        body = {"primary": registered, "reason": "A test."}
-        assert (await calls.call("risk", "PUT", f"/v1/clients/DEMO{number}/static-ips", body)).http == 200
+        await register(site, f"DEMO{number}", registered)
         headers = {"Idempotency-Key": "1", "X-Forwarded-For": "203.0.113.9"}
         replies.append(await calls.call(f"agent{number}", "POST", "/v1/orders", place(), headers))
 
