@@ -1,7 +1,6 @@
 import asyncio
 import json
 from contextlib import aclosing
-from functools import partialmethod
 
 import pytest
 
@@ -56,7 +55,7 @@ async def test_a_stream_ends_without_an_error_when_the_login_does(kite, sim):
 
 
 async def test_a_silent_stream_ends(kite, monkeypatch):
-    monkeypatch.setattr(line.Line, "socket", partialmethod(line.Line.socket, silence_seconds=0.05))
+    monkeypatch.setattr(line, "STREAM_SILENCE_SECONDS_MAX", 0.05)
     monkeypatch.setattr(pushes, "HEARTBEAT_SECONDS", 600)
 
     async with asyncio.timeout(5):
