@@ -42,13 +42,12 @@ class Scene:
         self._everyones = [self._order(name, _RESTING) for name in facts["clients"]]
         self._orders = itertools.cycle(self._everyones[1 + LEAVERS + NOISY :])
 
-    async def warm_up(self) -> None:
-        """Each client's first order has its account read from the broker."""
+    async def take_positions(self) -> None:
         entries = [self._order(name, _ENTRY) for name in (*self._leavers, *self._noisy)]
-        await closed_loop(self.callers.ask, iter(self._everyones + entries), 16, PATIENCE_SECONDS)
+        await closed_loop(self.callers.ask, iter(entries), 16, PATIENCE_SECONDS)
 
     async def at_the_open(self) -> Figures:
-        """Every client sends one order at once, each on a new connection."""
+        """Every client sends one order at once, on a new connection, and has its account read first."""
         ask, count = partial(self.callers.ask, afresh=True), len(self._everyones)
         return (await closed_loop(ask, iter(self._everyones), count, PATIENCE_SECONDS)).figures()
 
@@ -153,9 +152,9 @@ async def measure(bench: Bench, quick: bool) -> Figures:
     seconds, noise_seconds = (5, 2) if quick else (20, 10)
     async with bench.gateway(bench.clients) as gateway:
         scene = Scene(bench, gateway.facts)
-        await scene.warm_up()
         figures: Figures = {"load": f"{bench.clients} clients, {seconds} s at each load; orders that rest"}
         figures["at_the_open"] = await scene.at_the_open()
+        await scene.take_positions()
         figures |= await scene.beside_noise(noise_seconds)
         capacity, figures["capacity"] = await scene.capacity(seconds)
         for times in TIMES_CAPACITY:
