@@ -74,12 +74,15 @@ class Crowd:
             if urgency is Urgency.NEW:
                 raise Refused(_BEHIND)
         await self.seats.take(client_id, urgency, now)
+        seated_at = self._now()
         try:
-            if urgency is Urgency.NEW and self._now() - now > WAIT_SECONDS_MAX:
+            if urgency is Urgency.NEW and seated_at - now > WAIT_SECONDS_MAX:
                 raise Refused(_WAITED)
             return await decide(proposal)
         finally:
-            self.seats.give_up(client_id, urgency, self._now())
+            now = self._now()
+            self.seats.note_decision(now - seated_at)
+            self.seats.give_up(client_id, urgency, now)
 
     def excuses(self, proposal: Proposal, answer: Answer) -> bool:
         """Whether the gateway's own load explains this denial, so that it is no sign of a runaway."""

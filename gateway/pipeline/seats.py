@@ -8,8 +8,9 @@ from gateway.pipeline.triage import Urgency
 
 # Enough to keep the processor busy. No seat is held during a wait for the journal or a broker.
 SEATS = 64
-# Urgent requests have as many again, so they never wait for a new order to rise.
-_SEATS_FOR = tuple(SEATS if urgency is Urgency.NEW else 2 * SEATS for urgency in Urgency)
+# All who are seated share the processor, exits too. So there are fewer seats while decisions take longer than this.
+DECISION_SECONDS_AIM = 0.1
+SEATS_MIN = 16
 
 WAIT_SECONDS_AIM = 0.5
 # However slow the machine, so many may wait.
@@ -23,6 +24,7 @@ BURST_REGAINED_PER_CALL = 0.5
 class Seats:
     def __init__(self) -> None:
         self.taken = 0
+        self._for_new = SEATS
         # When a request last found every seat taken.
         self.full_at = float("-inf")
         self._lines = tuple(FairLine() for _ in Urgency)
@@ -47,7 +49,7 @@ class Seats:
 
     async def take(self, client_id: str, urgency: Urgency, now: float) -> None:
         line = self._lines[urgency]
-        if self.taken >= _SEATS_FOR[urgency]:
+        if self.taken >= self._seats_for(urgency):
             self.full_at = now
         elif client_id not in line:
             line.sit(client_id)
@@ -65,10 +67,20 @@ class Seats:
         self._lines[urgency].rise(client_id)
         self.taken -= 1
         for each, line in enumerate(self._lines):
-            while line.round and self.taken < _SEATS_FOR[each] and line.call_next():
+            while line.round and self.taken < self._seats_for(each) and line.call_next():
                 self.taken += 1
                 if each == Urgency.NEW:
                     self._note_call(now, is_last=not line.round)
+
+    def note_decision(self, seconds: float) -> None:
+        if seconds > DECISION_SECONDS_AIM:
+            self._for_new = max(self._for_new - 1, SEATS_MIN)
+        elif self._for_new < SEATS:
+            self._for_new += 1
+
+    def _seats_for(self, urgency: int) -> int:
+        """Urgent requests have seats to spare, so they never wait for a new order to rise."""
+        return self._for_new if urgency == Urgency.NEW else 2 * SEATS
 
     def _note_call(self, now: float, *, is_last: bool) -> None:
         self._called_lately(now)

@@ -9,7 +9,7 @@ import pytest
 from gateway.drill.calls import cancel, modify, place
 from gateway.pipeline import crowd
 from gateway.pipeline.answers import RATE_EXCEEDED, Answer
-from gateway.pipeline.seats import BURST, LINE_MIN, SEATS, WAIT_SECONDS_AIM
+from gateway.pipeline.seats import BURST, LINE_MIN, SEATS, SEATS_MIN, WAIT_SECONDS_AIM
 from gateway.pipeline.triage import Urgency
 from gateway.policy.reasons import Reason
 from tests.overload.rig import BUY, SELL, Rig, order, proposal
@@ -72,6 +72,16 @@ async def test_a_closed_loop_is_never_refused_however_slow_the_machine(rig):
         await rig.send(*itertools.islice(turns, 5))
 
     assert rig.refused == []
+
+
+async def test_fewer_are_decided_at_once_only_while_decisions_are_slow(rig):
+    await rig.send(*MANY[:600])
+    await rig.decide(SEATS, 1)
+    while_slow = len(rig.deciding)
+    for _ in range(6):
+        await rig.decide(len(rig.deciding), 0.01)
+
+    assert (while_slow, len(rig.deciding)) == (SEATS_MIN, SEATS)
 
 
 async def test_a_slow_broker_holds_no_seat_and_only_memory_bounds_its_crowd(rig):
