@@ -15,8 +15,6 @@ import sys
 import psycopg
 import pyotp
 
-from brokers.sim.tokens import access_token
-from gateway.demo import sample
 from gateway.demo.stage import broker_config
 from gateway.directory.vault import Vault
 from gateway.drill.calls import Calls
@@ -86,7 +84,7 @@ class People:
 
 
 class Install(People):
-    """The broker quotes the demo's instruments. `broker_token(client)` is a client's login there."""
+    """The broker quotes the demo's instruments."""
 
     def __init__(self, folder, settings=None, *, with_broker=True):
         self.broker_port, self.broker, self.with_broker = free_port(), None, with_broker
@@ -144,9 +142,6 @@ class Install(People):
         return await self.enrol(
             http, "/v1/setup", secret=self.setup_secret, name="admin", single_user=single_user
         )
-
-    def broker_token(self, client_id):
-        return access_token(sample.broker_secret(_BROKERS_VAULT), client_id)
 
     def _start_broker(self):
         folder = self.data_dir.with_name("broker")
