@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-REPLIES_PER_TURN = 8
+REPLIES_PER_TURN = 32
 # A kill that is waiting for a failed store must not hold up the orders outside its scope.
 HOLD_SECONDS_MAX = 0.05
 
