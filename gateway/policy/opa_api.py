@@ -13,6 +13,10 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _URL_FORMS = "The OPA URL must be unix:///path/to.sock or http(s)://[:token@]host:port."
 
 
+class NoAnswer(Unavailable):
+    """It says nothing of what the server holds."""
+
+
 class _Term(msgspec.Struct):
     value: str
 
@@ -100,11 +104,11 @@ class OpaApi(AsyncOpaClient):  # type: ignore[misc]
             async with self._request(method, url, data=body, allow_redirects=False) as response:
                 return response.status, await response.read()
         except TimeoutError:
-            detail = f"the server did not answer within {_TIMEOUT_S:g} s"
+            failure: Unavailable = NoAnswer("policy", f"the server did not answer within {_TIMEOUT_S:g} s")
         except (aiohttp.ClientError, OSError) as error:
-            detail = f"the server cannot be reached ({type(error).__name__})"
+            failure = Unavailable("policy", f"the server cannot be reached ({type(error).__name__})")
         # Raised out here so that aiohttp's error, which can hold the request's headers, is not attached.
-        raise Unavailable("policy", detail)
+        raise failure
 
 
 def _accepted(status: int, body: bytes) -> bytes:

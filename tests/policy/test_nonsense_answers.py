@@ -2,12 +2,15 @@
 
 import json
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as LocalServer
 
 from gateway.errors import Unavailable
+from gateway.policy import server as policy_server
+from gateway.policy.opa_api import NoAnswer, OpaApi
 from gateway.policy.server import ServerEngine
 from gateway.policy.wasm_judge import WasmJudge
 from tests.policy.facts import ABSENT, PLACE, changed, encoded
@@ -40,10 +43,12 @@ BROKEN_REPLIES = {
 
 
 class FakeOpa:
-    """Denies an empty input and allows any other, unless `reply` is set."""
+    """Denies an empty input and a bare order, and allows any other, unless `reply` is set."""
 
     def __init__(self, pack):
-        skipped = WasmJudge(pack).decide(encoded(PLACE)).skipped
+        judge = WasmJudge(pack)
+        (self._on_bare_order,) = json.loads(judge._instance.evaluate(policy_server.BARE_ORDER))
+        skipped = judge.decide(encoded(PLACE)).skipped
         decision = {"allow": True, "passed": len(pack.names) - len(skipped), "skipped": skipped, "failed": {}}
         self.allow = {"result": {"revision": pack.revision, "decision": decision}}
         self.reply = None
@@ -66,6 +71,8 @@ class FakeOpa:
     async def _evaluate(self, request):
         if self.reply:
             return web.Response(status=self.reply[0], body=self.reply[1])
+        if policy_server.BARE_ORDER in await request.read():
+            return web.json_response(self._on_bare_order)
         if json.loads(await request.read())["input"]:
             return web.json_response(self.allow)
         denial = {"allow": False, "passed": 0, "skipped": [], "failed": dict.fromkeys(self._names)}
@@ -118,3 +125,64 @@ async def test_a_server_that_allows_an_empty_input_is_taken_out_of_service(engin
 
     with pytest.raises(Unavailable, match="an empty input was allowed"):
         await engine.decide(encoded(PLACE))
+
+
+@pytest.fixture
+def calls(engine, monkeypatch):
+    """Each call to the server from now on. A method in `silent` gets no answer, once for each time it is there."""
+    real = OpaApi._call
+
+    async def call(api, method, *rest):
+        made.methods.append(method)
+        if method in made.silent:
+            made.silent.remove(method)
+            raise NoAnswer("policy", "no answer")
+        return await real(api, method, *rest)
+
+    made = SimpleNamespace(methods=[], silent=[])
+    monkeypatch.setattr(OpaApi, "_call", call)
+    return made
+
+
+async def test_a_server_that_answers_rightly_is_not_asked_for_its_listing(engine, calls):
+    await engine.maintain()
+
+    assert calls.methods == ["POST"]
+
+
+async def test_an_edit_that_shows_in_no_answer_is_undone_at_the_next_listing(engine, fake, monkeypatch):
+    module = next(iter(fake._modules.values()))
+    source, module["raw"] = module["raw"], "package edited"
+    monkeypatch.setattr(policy_server, "LISTING_SECONDS", 0)
+    await engine.maintain()
+
+    assert fake._modules[module["id"]]["raw"] == source
+
+
+async def test_a_slow_listing_denies_no_order(engine, calls, monkeypatch):
+    monkeypatch.setattr(policy_server, "LISTING_SECONDS", 0)
+    calls.silent += ["GET"]
+    await engine.maintain()
+
+    assert "GET" in calls.methods
+    assert (await engine.decide(encoded(PLACE))).allow
+
+
+async def test_one_slow_answer_denies_only_its_own_order(engine, calls):
+    for _ in range(2):
+        calls.silent += ["POST"]
+        with pytest.raises(Unavailable):
+            await engine.decide(encoded(PLACE))
+
+        assert (await engine.decide(encoded(PLACE))).allow
+
+
+async def test_after_two_in_a_row_orders_are_denied_at_once_until_it_answers(engine, calls):
+    calls.silent += ["POST", "POST"]
+    for _ in range(3):
+        with pytest.raises(Unavailable):
+            await engine.decide(encoded(PLACE))
+    await engine.maintain()
+
+    assert calls.methods == ["POST"] * 3
+    assert (await engine.decide(encoded(PLACE))).allow
