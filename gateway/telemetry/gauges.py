@@ -1,5 +1,6 @@
 """The metrics of how things stand, read from this process's own copies. What is not known is left out."""
 
+import asyncio
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from gateway.wiring.core import Core
 from gateway.wiring.proof import ProofParts
 from killswitch.switch import Mode, ScopeName
 
+# Orders get a turn between these.
+BOOKS_AT_ONCE = 500
 _VERSION = version("pehra")
 _FEED_STATES = get_args(get_type_hints(FeedState)["state"])
 
@@ -26,9 +29,6 @@ def gauges(core: Core, proof: ProofParts) -> Iterator[Metric]:
     yield from _journal(core)
     yield from _proof(proof, now_ms)
     yield from _brokers(core, now_ms)
-    # While Redis is in doubt the books look empty, which must not pass for all being well.
-    if not core.redis.problem:
-        yield from _books(core, now_ms)
 
 
 def _process(core: Core) -> Iterator[Metric]:
@@ -78,20 +78,34 @@ def _brokers(core: Core, now_ms: int) -> Iterator[Metric]:
     yield gauge("feed_state", "1 for the state that the broker's quotes are in.", feeds, "broker", "state")
 
 
-def _books(core: Core, now_ms: int) -> Iterator[Metric]:
+async def book_gauges(core: Core) -> list[Metric]:
     """A process looks at the books that it reconciles, so the sum over all processes counts each once."""
-    books = core.reconciler.owned_books()
-    unknown = [order.unknown_since_ms for book in books if book.doubtful for order in book.unknown()]
-    oldest_ms = min(filter(None, (book.synced_at_ms for book in books)), default=now_ms)
-    unread = sum(bool(watch.failure) for watch in core.reconciler.watches.values())
-    disputed = sum(len(book.account.mismatches) for book in books)
-    waited = _age(min(unknown, default=now_ms), now_ms)
-    yield gauge("unknown_orders", "Orders that may or may not be at the broker.", len(unknown))
-    yield gauge("oldest_unknown_order_seconds", "How long the oldest of them has been so.", waited)
-    yield gauge("position_mismatches", "Positions on which the book and the broker disagree.", disputed)
-    yield gauge("books_watched", "Accounts that this process reconciles.", len(books))
-    yield gauge("books_unreadable", "Those whose last read from the broker failed.", unread)
-    yield gauge("oldest_book_seconds", "Since the stalest of them was confirmed.", _age(oldest_ms, now_ms))
+    watches, generation = list(core.reconciler.watches.values()), core.redis.generation
+    unknown: list[int] = []
+    synced: list[int] = []
+    unread = disputed = 0
+    for start in range(0, len(watches), BOOKS_AT_ONCE):
+        await asyncio.sleep(0)
+        for watch in watches[start : start + BOOKS_AT_ONCE]:
+            unread += bool(watch.failure)
+            if (book := watch.book).generation == generation:
+                synced.append(book.synced_at_ms)
+                disputed += len(book.account.mismatches)
+                if book.doubtful:
+                    unknown += (order.unknown_since_ms for order in book.unknown())
+    # While Redis is in doubt the books look empty, which must not pass for all being well.
+    if core.redis.problem or core.redis.generation != generation:
+        return []
+    now_ms = core.clock.now_ms()
+    waited, stalest = (_age(min(filter(None, each), default=now_ms), now_ms) for each in (unknown, synced))
+    return [
+        gauge("unknown_orders", "Orders that may or may not be at the broker.", len(unknown)),
+        gauge("oldest_unknown_order_seconds", "How long the oldest of them has been so.", waited),
+        gauge("position_mismatches", "Positions on which the book and the broker disagree.", disputed),
+        gauge("books_watched", "Accounts that this process reconciles.", len(synced)),
+        gauge("books_unreadable", "Those whose last read from the broker failed.", unread),
+        gauge("oldest_book_seconds", "Since the stalest of them was confirmed.", stalest),
+    ]
 
 
 def _age(then_ms: int, now_ms: int) -> float:

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from importlib import import_module
+from itertools import chain
 from typing import NamedTuple
 
 import aiohttp
@@ -49,7 +50,8 @@ class Tracer:
         self._headers["Content-Type"] = "application/x-protobuf"
         self._ratio = settings.trace_sample_ratio
         self._instance_id = instance_id
-        self._waiting: list[Traced] = []
+        self._waiting: dict[str | None, list[Traced]] = {}
+        self._count = 0
         self._session: aiohttp.ClientSession | None = None
         self._problem: str | None = None
 
@@ -63,7 +65,8 @@ class Tracer:
         """A batch is tried once. The journal is the record, and a trace can be spared."""
         if not self._waiting:
             return
-        batch, self._waiting = self._waiting, []
+        batch = list(chain.from_iterable(self._waiting.values()))
+        self._waiting, self._count = {}, 0
         problem = await self._send(await asyncio.to_thread(self._encode, batch))
         self.fates["failed" if problem else "exported"] += len(batch)
         if problem and problem != self._problem:
@@ -81,13 +84,23 @@ class Tracer:
         trace = origin.caller_trace
         if not (trace.sampled if trace and way in CALLERS_WAYS else random.random() < self._ratio):  # noqa: S311
             return
-        if len(self._waiting) >= WAITING_MAX:
-            self.fates["dropped"] += 1
+        if not self._makes_room(client_id := origin.caller.client_id):
             return
         codes, ids = [reason.code for reason in answer.reasons], (origin.trace_id, answer.decision_id, trace)
-        self._waiting.append(
+        self._waiting.setdefault(client_id, []).append(
             Traced(op, way, answer.status, codes, *ids, laps, time.perf_counter(), time.time_ns())
         )
+
+    def _makes_room(self, client_id: str | None) -> bool:
+        """In a full batch, a client with less than an even share takes a place from the one with the most."""
+        if self._count < WAITING_MAX:
+            self._count += 1
+            return True
+        self.fates["dropped"] += 1
+        if (len(self._waiting.get(client_id, ())) + 1) * len(self._waiting) >= WAITING_MAX:
+            return False
+        max(self._waiting.values(), key=len).pop()
+        return True
 
     def _encode(self, batch: list[Traced]) -> bytes:
         """On a thread, which also loads the protocol's classes when they are first needed."""

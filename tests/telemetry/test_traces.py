@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from gateway.api.exchange import Exchange
@@ -146,6 +147,18 @@ async def test_what_waits_for_a_silent_collector_is_bounded(collector):
     await tracer.finish()
 
     assert tracer.fates == {"exported": tracing.WAITING_MAX + 1, "dropped": 5, "failed": 0}
+
+
+async def test_one_client_cannot_use_up_the_others_traces(collector):
+    tracer, noisy, quiet = tracer_for(collector), proposal_of(trace=SAMPLED), proposal_of(trace=SAMPLED)
+    origin = replace(quiet.origin, caller=replace(quiet.origin.caller, client_id="CLIENT2"))
+    flood = [noisy] * tracing.WAITING_MAX
+    for proposal in (*flood, *[replace(quiet, origin=origin)] * 3, *flood):
+        tracer.note_answer(proposal, Answer("submitted"))
+    await tracer.finish()
+
+    assert [attributes_of(span)["pehra.trace_id"] for span in collector.spans].count(origin.trace_id) == 3
+    assert tracer.fates == {"exported": tracing.WAITING_MAX, "dropped": tracing.WAITING_MAX + 3, "failed": 0}
 
 
 @pytest.mark.parametrize("status", [503, 307, None])
