@@ -22,7 +22,8 @@ x-gateway: &gateway
     PEHRA_POSTGRES_URL: postgresql://pehra_gateway:${POSTGRES_GATEWAY_PASSWORD:?run deploy/make-secrets.sh}@postgres:5432/pehra
     PEHRA_CLICKHOUSE_URL: http://pehra_gateway:${CLICKHOUSE_GATEWAY_PASSWORD:?run deploy/make-secrets.sh}@clickhouse:8123/pehra
     PEHRA_REDIS_URL: redis://:${REDIS_PASSWORD:?run deploy/make-secrets.sh}@redis:6379/0
-    PEHRA_OPA_URL: http://:${OPA_TOKEN:?run deploy/make-secrets.sh}@opa:8181
+    # The policy runs in each gateway. With ASK_OPA=yes in .env, every order also waits for the server to agree.
+    PEHRA_OPA_URL: ${ASK_OPA:+http://:${OPA_TOKEN:?run deploy/make-secrets.sh}@opa:8181}
     PEHRA_SECRET_KEY: ${SECRET_KEY:?run deploy/make-secrets.sh}
     PEHRA_METRICS_TOKEN: ${METRICS_TOKEN:?run deploy/make-secrets.sh}
     # The balancer ends TLS. Only its address is believed about who sent a request.
@@ -38,7 +39,6 @@ x-gateway: &gateway
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
-    opa: {condition: service_healthy}
 
 services:
   balancer:
@@ -90,6 +90,8 @@ services:
     environment:
       PEHRA_POSTGRES_URL: postgresql://pehra_owner:${POSTGRES_OWNER_PASSWORD:?run deploy/make-secrets.sh}@postgres:5432/pehra
       PEHRA_CLICKHOUSE_URL: http://pehra_owner:${CLICKHOUSE_OWNER_PASSWORD:?run deploy/make-secrets.sh}@clickhouse:8123/pehra
+      # For a restore, which would otherwise leave the backup's key in a container that is then removed.
+      PEHRA_SECRET_KEY: ${SECRET_KEY:?run deploy/make-secrets.sh}
     networks: [stores]
     healthcheck: {disable: true}
     depends_on:
@@ -177,6 +179,7 @@ services:
     volumes:
       - clickhouse:/var/lib/clickhouse
       - ./deploy/clickhouse/gateway.xml:/etc/clickhouse-server/users.d/gateway.xml:ro
+      - ./deploy/clickhouse/logs.xml:/etc/clickhouse-server/config.d/logs.xml:ro
     ulimits:
       nofile: 262144
     networks: [stores]

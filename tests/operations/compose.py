@@ -25,7 +25,8 @@ def secrets_in(folder):
     return dict(line.split("=") for line in (folder / ".env").read_text().split())
 
 
-def services_in(folder):
+def services_in(folder, *switched_on):
     given = secrets_in(folder)
     text = re.sub(r"\$\{(\w+):\?[^}]*\}", lambda name: given[name[1]], (folder / "compose.yaml").read_text())
+    text = re.sub(r"\$\{(\w+):\+([^}]*)\}", lambda name: name[2] if name[1] in switched_on else "", text)
     return yaml.safe_load(text.replace("$$", "$"))["services"]

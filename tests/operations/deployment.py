@@ -60,7 +60,7 @@ class Deployment(Rig):
 
     async def _start(self):
         self.copy = copy_with_secrets(self._root / "copy")
-        self.services = services_in(self.copy)
+        self.services = services_in(self.copy, "ASK_OPA")
         given = self.services["gateway1"]["environment"]
         self._settings = {name[6:].lower(): value for name, value in given.items()} | self._settings
         await all_of(

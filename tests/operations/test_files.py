@@ -89,6 +89,21 @@ def test_the_gateways_believe_the_balancer_and_no_container_can_take_its_address
     assert ip_address(address) not in ip_network(front["ip_range"])
 
 
+def test_no_order_waits_for_the_opa_server_unless_that_is_asked_for(copy):
+    gateway = services_in(copy)["gateway1"]
+
+    assert not gateway["environment"]["PEHRA_OPA_URL"]
+    assert "opa" not in gateway["depends_on"]
+
+
+def test_a_restore_is_given_the_key_that_the_gateways_will_use(copy):
+    services = services_in(copy)
+
+    assert (
+        len({services[name]["environment"].get("PEHRA_SECRET_KEY") for name in ("migrate", "gateway1")}) == 1
+    )
+
+
 def test_every_mounted_file_exists(copy):
     mounts = [each for service in services_in(copy).values() for each in service.get("volumes", ())]
 
