@@ -181,9 +181,14 @@ async def _take_positions(load: Load, senders: Sequence[Sender]) -> str:
 
 
 async def _lap(load: Load, size: Size) -> Tally:
-    """A count and not a time, so that a faster gateway does not come out larger."""
+    """A count of requests that were taken, so that neither speed nor refusals change the size."""
     wanted = size.orders * len(load.senders)
-    return await load.run_until(lambda tally: len(tally.latencies) + tally.refusals.total() >= wanted)
+    tally = await load.run_until(
+        lambda so_far: max(len(so_far.latencies), so_far.refusals.total() / 10) >= wanted
+    )
+    if len(tally.latencies) < wanted:
+        raise RuntimeError(f"Nearly every request was refused: {dict(tally.refusals)}")
+    return tally
 
 
 async def _do_staff_work(facts: dict[str, Any], order_id: str) -> None:
