@@ -3,20 +3,21 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import psutil
 
 from benchmarks.bench import Bench, Figures, run
-from benchmarks.desk import Desk
+from benchmarks.desk import Desk, Visit
 from benchmarks.load import CONCURRENCY, Load, Sender, Tally, agents_of
 from brokers.http import open_session
 from gateway.console.words import link
-from gateway.drill.calls import Calls, place
+from gateway.drill.calls import Calls, Reply, place
 
 CLIENTS = 10_000
 SAMPLE_SECONDS = 0.25
@@ -143,7 +144,7 @@ async def _through_a_day(
     between, _ = await stack.rest(size.rest_seconds / 2)
     second = await _lap(load, size)
     loaded, _ = await stack.rest(size.rest_seconds / 2)
-    await _do_staff_work(facts, order_id)
+    staff_failures = await _do_staff_work(facts, order_id)
     steady, _ = await stack.rest(size.rest_seconds)
     moving = asyncio.create_task(_move_a_price(Calls(bench.session, facts)))
     _, moving_cpu = await stack.rest(size.rest_seconds)
@@ -151,6 +152,7 @@ async def _through_a_day(
     return {
         "requests_in_ledger": await bench.ledger_entries(0),
         "refused": dict(first.refusals + second.refusals),
+        "staff_work_failed": staff_failures,
         "two_clients_mb": bare.figures(),
         "none_traded_mb": untraded.figures(),
         "all_traded_mb": traded.figures(),
@@ -191,18 +193,25 @@ async def _lap(load: Load, size: Size) -> Tally:
     return tally
 
 
-async def _do_staff_work(facts: dict[str, Any], order_id: str) -> None:
+async def _do_staff_work(facts: dict[str, Any], order_id: str) -> dict[str, int]:
+    """Returns each HTTP status that was not 200. A busy gateway is asked again."""
     async with open_session(STAFF_PATIENCE_SECONDS) as session:
         desk, calls = Desk(session, facts["url"], facts["tokens"]["risk"]), Calls(session, facts)
-        answers = {page: (await desk.visit(link(page))).http for page in _PAGES}
-        for method, path in (
-            ("GET", "/v1/decisions?symbol=INFY"),
-            ("GET", f"/v1/why/{order_id}"),
-            ("POST", "/v1/audit/verify"),
-        ):
-            answers[path] = (await calls.call("compliance", method, path)).http
-    if set(answers.values()) != {200}:
-        raise RuntimeError(f"Some of the staff's work failed: {answers}")
+        asks: dict[str, Callable[[], Awaitable[Visit | Reply]]] = {
+            **{page: partial(desk.visit, link(page)) for page in _PAGES},
+            "search": partial(calls.call, "compliance", "GET", "/v1/decisions?symbol=INFY"),
+            "why": partial(calls.call, "compliance", "GET", f"/v1/why/{order_id}"),
+            "verify": partial(calls.call, "compliance", "POST", "/v1/audit/verify"),
+        }
+        failed = {}
+        for name, ask in asks.items():
+            for _ in range(TRIES_MAX):
+                if (http := (await ask()).http) != 503:
+                    break
+                await asyncio.sleep(1)
+            if http != 200:
+                failed[name] = http
+    return failed
 
 
 async def _move_a_price(calls: Calls) -> None:
