@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from aiohttp.http_writer import _serialize_headers
 from msgspec import Struct
@@ -17,6 +18,7 @@ from yarl import URL
 
 from brokers.http import read_body
 
+CONNECTIONS_TRIED_MAX = 16
 _SWITCHING_PROTOCOLS = 101
 
 
@@ -44,14 +46,8 @@ class Route:
     ) -> None:
         """Sends once, and follows no redirect. Raises what a session would."""
         async with asyncio.timeout(self._timeout.total):
+            connection, protocol, transport = await self._connect()
             try:
-                connection = await self._connector.connect(self._pattern, [], self._timeout)
-            except TimeoutError as error:
-                raise aiohttp.ConnectionTimeoutError from error
-            try:
-                protocol, transport = connection.protocol, connection.transport
-                if protocol is None or transport is None or transport.is_closing():
-                    raise aiohttp.ClientConnectionResetError
                 protocol.set_response_params(read_until_eof=True)
                 transport.write(self._head(method, path, headers, len(body)) + body)
                 await _read(protocol, reply)
@@ -59,6 +55,24 @@ class Route:
                 connection.close()
                 raise
             connection.release()
+
+    async def _connect(self) -> tuple[Connection, ResponseHandler, asyncio.Transport]:
+        """Every failure here is raised as one of those which say that the request never left."""
+        for _ in range(CONNECTIONS_TRIED_MAX):
+            try:
+                connection = await self._connector.connect(self._pattern, [], self._timeout)
+            except TimeoutError as error:
+                raise aiohttp.ConnectionTimeoutError from error
+            except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError):
+                raise
+            except (aiohttp.ClientError, OSError):
+                break
+            protocol, transport = connection.protocol, connection.transport
+            # The pool would hand out one on which a reply came while it lay idle, and that would pass for ours.
+            if protocol is not None and transport and not (protocol.should_close or transport.is_closing()):
+                return connection, protocol, transport
+            connection.close()
+        raise aiohttp.ClientConnectorError(self._pattern.connection_key, ConnectionResetError())
 
     def _head(self, method: str, path: str, headers: Mapping[str, str], length: int) -> bytes:
         """Raises `ValueError` for a line break in the path or a header."""
