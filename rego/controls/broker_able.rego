@@ -3,8 +3,8 @@
 # description: >-
 #   The account's broker can be asked for exactly this order: it serves the exchange, product and validity, lists
 #   the instrument, takes after-market orders if this is one, can carry a registered algo's ID or name, and allows
-#   one more modify. An ordinary order is not sent if the broker might queue it for the next session, unless it is an
-#   exit of a position that carries overnight. Cancels are exempt.
+#   one more modify. An ordinary order is not sent if the broker might queue it for the next session, unless it
+#   sells shares that are held. Cancels are exempt.
 # custom:
 #   code: BROKER_UNSUPPORTED
 #   http_status: 403
@@ -91,10 +91,12 @@ _arrives_as_vetted if {
 	input.order.after_market == false
 	request.is_modify
 } else if {
-	# If it is queued, Pehra cancels it. Until then it can only close a position that will still be there.
+	# If it is queued, Pehra cancels it. Should that fail, the broker still sells no more than is held,
+	# whereas any other exit would open a position if a stop or a GTT got there first.
 	input.order.after_market == false
 	request.is_exit
-	input.order.product in {"CNC", "NRML"}
+	input.order.product == "CNC"
+	input.order.side == "SELL"
 }
 
 # A broker with no field for it adds the generic ID itself.

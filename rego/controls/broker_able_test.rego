@@ -27,12 +27,16 @@ test_an_ordinary_order_is_not_left_for_the_broker_to_queue if {
 	broker_able.outcome == "pass" with input as facts.modify({"broker": {"may_queue": true}})
 }
 
-test_only_an_exit_of_what_carries_overnight_is_sent_up_to_the_close if {
-	not broker_able.outcome with input as facts.exit({"order": {"product": "MIS"}, "broker": {"may_queue": true}})
-	every carried in ["CNC", "NRML"] {
-		late := {"order": {"product": carried}, "broker": {"may_queue": true}}
-		broker_able.outcome == "pass" with input as facts.exit(late)
-		not broker_able.outcome with input as facts.place(late)
+test_a_sale_of_a_holding_is_sent_up_to_the_close if {
+	late := {"order": {"product": "CNC", "side": "SELL"}, "broker": {"may_queue": true}}
+	broker_able.outcome == "pass" with input as facts.exit(late)
+	not broker_able.outcome with input as facts.place(late)
+}
+
+test_an_exit_that_could_open_a_position_the_next_day_is_not_left_to_be_queued if {
+	every terms in [["MIS", "SELL"], ["NRML", "SELL"], ["NRML", "BUY"], ["CNC", "BUY"]] {
+		late := {"order": {"product": terms[0], "side": terms[1]}, "broker": {"may_queue": true}}
+		not broker_able.outcome with input as facts.exit(late)
 	}
 }
 
