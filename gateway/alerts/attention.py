@@ -25,7 +25,7 @@ def findings_in(books: Iterable[LiveBook], reporter: Reporter) -> Findings:
         found.unknown_orders.extend(order for order in book.unknown() if order.raised)
         found.mismatches.extend((book.client_id, each) for each in book.account.mismatches)
         found.unmapped.extend((book.client_id, key) for key in book.account.unmapped)
-        found.unread.extend((book.client_id, each) for each in book.account.unread)
+        found.unread.extend((book.client_id, each) for each in book.account.bad_rows)
         if reporter.session_problem(book):
             found.without_session.append(book.client_id)
     return found

@@ -196,7 +196,7 @@ class PositionsView(BaseModel):
             day=book.account.day,
             as_of=from_ms(synced_at_ms) if synced_at_ms > 1 else None,
             items=[PositionView.of(line, marks) for line in shown],
-            unread=sorted({each.name for each in book.account.unread}),
+            unread=sorted({each.name for each in book.account.bad_rows}),
             exposure=rupees(book.exposure(marks)),
             realised_pnl=format_money(realised),
             unrealised_pnl=format_money(unrealised),

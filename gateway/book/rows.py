@@ -161,7 +161,7 @@ class Doubt(Struct, frozen=True):
     """A row at the broker that cannot be read."""
 
     source: DoubtSource
-    # The broker's own, for its instrument.
+    # The broker's own, for its instrument. Empty while the day's orders have yet to be read at all.
     name: str
     cause: str
     # Where the book cannot know the position without it.
@@ -186,6 +186,10 @@ class Account(Struct, frozen=True, omit_defaults=True, tag="account"):
     generation: int = 0
     version: int = 0
     unread: tuple[Doubt, ...] = ()
+
+    @property
+    def bad_rows(self) -> list[Doubt]:
+        return [each for each in self.unread if each.name]
 
     @property
     def withheld(self) -> set[InstrumentKey]:

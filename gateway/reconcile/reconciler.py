@@ -32,6 +32,7 @@ log = structlog.get_logger()
 _WATCH = Script("watch", tuple[str, dict[str, int]])
 _UNWATCH = Script("unwatch", bool)
 _WATCHED = Script("watched", dict[str, int])
+_PARTLY_READ = Script("partly_read", int)
 
 
 class Reconciler:
@@ -72,6 +73,18 @@ class Reconciler:
             and not book.account.dead_login
             and book.account.day == self._parts.sync.directory.instruments.today
         )
+
+    async def is_fresh_but_for_bad_rows(self, book: LiveBook) -> bool:
+        """Such a book may be shown. Nothing may be concluded from it."""
+        if book.account.dead_login or book.account.day != self._parts.sync.directory.instruments.today:
+            return False
+        if not book.account.bad_rows:
+            return False
+        return self._clock.now_ms() - await self._share_partial_read(book) < self._fresh_ms
+
+    async def _share_partial_read(self, book: LiveBook) -> int:
+        watch = self.watches.get(book.client_id)
+        return await self._store.run(_PARTLY_READ, book.client_id, watch.partly_read_ms if watch else 0)
 
     async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
         """See that some process watches the account, and give it a moment to read it."""
@@ -155,12 +168,15 @@ class Reconciler:
             if watch.rouse_if_changed():
                 await self._settle_abandoned(book)
                 await self._raise_old_unknowns(book)
+            if (read_ms := watch.partly_read_ms) > watch.shared_ms:
+                await self._share_partial_read(book)
+                watch.shared_ms = read_ms
             if now_ms >= self._next_idle_check_ms.get(book.client_id, 0):
                 await self._let_go_if_idle(book)
 
     async def leave(self) -> None:
         """With no life left, this process loses its accounts at another's next step."""
-        await self._store.run(_WATCH, self._process, 0, "all")
+        await self._store.run(_WATCH, self._process, 0, "page", "0")
 
     def _watch(self, book: LiveBook) -> AccountWatch:
         if book.client_id not in self.watches:
@@ -208,7 +224,8 @@ class Reconciler:
         self._next_idle_check_ms[book.client_id] = now_ms + min(self._idle_ms, 5_000)
         held = [key[:2] for key, line in book.lines.items() if line.is_active or line.undrawn]
         self._parts.sync.quotes.wanted.update(held)
-        if held or book.unfinished or book.account.mismatches or book.account.unmapped or any(book.unknown()):
+        needs_a_person = book.account.mismatches or book.account.unmapped or book.account.bad_rows
+        if held or book.unfinished or needs_a_person or any(book.unknown()):
             return
         directory = self._parts.sync.directory
         if not all(has_closed(directory, order, now_ms) for order in book.given_up.values()):

@@ -73,6 +73,8 @@ class AccountSync:
     def __init__(self, parts: SyncParts, book: LiveBook) -> None:
         # On the monotonic clock.
         self.orders_read_at = 0.0
+        # When the last whole read began that would have confirmed the book, but for bad rows.
+        self.partly_read_ms = 0
         self.gtts = GttFollower(parts, book)
         self._parts = parts
         self._book = book
@@ -103,7 +105,9 @@ class AccountSync:
             if next(self._whole_reads) % TRADES_EVERY == 0:
                 with suppress(ReadFailed):
                     await self._read_trades(login)
-        for doubt in self._book.account.unread:
+        for doubt in self._book.account.bad_rows:
+            if whole:
+                self.partly_read_ms = started_ms
             message = (
                 f"a row for {doubt.name} in the broker's {doubt.source} could not be read: {doubt.cause}"
             )

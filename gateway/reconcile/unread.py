@@ -37,6 +37,9 @@ async def sifted(read: Awaitable[list[Row]]) -> Sifted[Row]:
 
 def opened(client_id: str, day: str, positions: Sifted[Position], holdings: Sifted[Stake]) -> Account:
     account = Account(client_id, day, _overnight(positions.rows), tuple(holdings.rows))
+    # Until the day's orders are read, any of these may have been closed already, or have its exit resting.
+    if carried := {each.line_key[:2] for each in (*account.opening, *account.holdings)}:
+        account = replace(account, unread=(Doubt("orders", "", "not read yet", tuple(sorted(carried))),))
     account = _doubting(account, "positions", ((each, each.keys) for each in positions.unread))
     return _doubting(account, "holdings", ((each, each.keys) for each in holdings.unread))
 

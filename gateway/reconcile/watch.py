@@ -56,6 +56,8 @@ class AccountWatch:
     def __init__(self, parts: WatchParts, book: LiveBook) -> None:
         self.book = book
         self.failure: str | None = None
+        # The last `partly_read_ms` that other processes were told of.
+        self.shared_ms = 0
         self._parts = parts
         self._sync = AccountSync(parts.sync, book)
         self._wake = asyncio.Event()
@@ -70,6 +72,10 @@ class AccountWatch:
         self._listener: tuple[str, asyncio.Task[None]] | None = None
         self._listing: asyncio.Task[None] | None = None
         self._task = parts.background.spawn(self._run())
+
+    @property
+    def partly_read_ms(self) -> int:
+        return self._sync.partly_read_ms
 
     def stop(self) -> None:
         self._task.cancel()

@@ -102,7 +102,7 @@ async def test_an_account_is_given_up_only_if_no_page_names_it():
     pages = {"0": ("7", {"C1": 0}), "7": ("9", {}), "9": ("0", {"C2": 0})}
     store = Mock(generation=0, run=AsyncMock(side_effect=lambda *words: pages[words[-1]]))
     reconciler = Reconciler(make_parts(), store, Mock(), Mock())
-    watches = {name: Mock(book=LiveBook(name)) for name in ("C1", "C2", "C3")}
+    watches = {name: Mock(book=LiveBook(name), partly_read_ms=0, shared_ms=0) for name in ("C1", "C2", "C3")}
     reconciler.watches.update(watches)
 
     await reconciler.step()

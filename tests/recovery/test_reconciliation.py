@@ -1,10 +1,20 @@
 """Failed reads, mismatches, logins, idle accounts and the breaker."""
 
+import asyncio
+from unittest.mock import AsyncMock, Mock
+
 import pytest
 
 from brokers.breaker import FAILURES_TO_OPEN
+from gateway.book.rows import Account, Doubt
 from gateway.drill.calls import cancel, place
+from gateway.ids import new_id
+from gateway.live.books import LiveBook
+from gateway.live.link import Link
+from gateway.live.store import Store
+from gateway.reconcile.reconciler import Reconciler
 from tests.account import eventually
+from tests.footprint.test_calm_accounts import make_parts
 from tests.recovery.trader import INFY, buy, sell
 
 SETTINGS = {"reconcile_seconds": 0.3, "book_age_ms": 2_000, "mismatch_seconds": 0.5, "idle_seconds": 1}
@@ -50,6 +60,17 @@ async def test_an_account_that_was_never_read_whole_takes_no_order(trader, fault
     assert await trader.ledger() == []
     await trader.at_broker("faults", reads=None)
     await trader.submit(place())
+
+
+async def test_the_opening_position_alone_makes_no_exit(rig, trader):
+    await trader.at_broker("positions", **INFY, quantity=5)
+    await trader.at_broker("faults", reads="html", paths=["/orders"])
+
+    assert "BOOK_STALE" in (await trader.send(sell(5))).codes
+
+    assert (await trader.ledger(), await rig.attention("unread_rows", trader)) == ([], [])
+    await trader.at_broker("faults", reads=None)
+    await trader.submit(sell(5))
 
 
 async def test_a_position_on_an_exchange_spelt_another_way_is_an_error_and_no_flat_account(trader):
@@ -184,3 +205,49 @@ async def test_an_order_of_unknown_size_denies_new_risk_and_blocks_no_exit(trade
 
     await eventually(is_stopped)
     assert (await trader.send(sell(5))).http == 201
+
+
+@pytest.fixture
+async def reconcilers(rig):
+    """Two processes' worth, on the real Redis under another install's name, which the gateway leaves alone."""
+    with rig.redis() as redis:
+        store = Store(Link(f"unix://{redis.connection_pool.connection_kwargs['path']}"), new_id())
+        redis.hset(f"{store.root}generation", "number", 1)
+    store.trust(1)
+    carrying = asyncio.create_task(store.link.run())
+    parts = make_parts()
+    parts.sync.settings.book_age_ms, parts.sync.directory.instruments.today = 900, "today"
+    parts.sync.clock.now_ms = lambda: 5_000
+    yield [Reconciler(parts, store, AsyncMock(), Mock()) for _ in range(2)]
+    carrying.cancel()
+    await asyncio.wait([carrying])
+
+
+def book_with_a_bad_row():
+    book = LiveBook("C1")
+    book.put(Account("C1", "today", unread=(Doubt("positions", "INFY", ""),)))
+    return book
+
+
+async def test_a_process_that_leaves_hands_over_its_accounts_and_still_trusts_redis(reconcilers):
+    first, second = reconcilers
+    await first.refresh(LiveBook("C1"), wait=False)
+
+    await first.leave()
+
+    await second.refresh(LiveBook("C1"), wait=False)
+    assert set(second.watches) == {"C1"}
+
+
+async def test_an_account_with_a_bad_row_stays_watched_and_any_process_may_show_it(reconcilers):
+    (owner, other), book = reconcilers, book_with_a_bad_row()
+    owner._idle_ms = 0
+    await owner.refresh(book, wait=False)
+    shown = []
+
+    for read_ms in (1_000, 4_900):
+        owner.watches["C1"]._sync.partly_read_ms = read_ms
+        await owner.step()
+        shown.append(await other.is_fresh_but_for_bad_rows(book))
+
+    assert (shown, set(owner.watches)) == ([False, True], {"C1"})

@@ -154,6 +154,19 @@ async def test_a_row_that_names_no_instrument_fails_the_whole_read(desk):
     assert desk.book.account.day == ""
 
 
+async def test_exits_are_withheld_until_the_days_orders_have_been_read_once(desk):
+    desk.rows["orders"] = nameless = [{"quantity": 5}]
+    assert not await desk.read()
+    assert (desk.book.account.withheld, desk.book.account.bad_rows) == ({GOOD, BAD}, [])
+
+    desk.rows["orders"] = []
+    assert await desk.read()
+    desk.rows["orders"] = nameless
+
+    assert not await desk.read()
+    assert desk.book.account.withheld == set()
+
+
 @pytest.mark.parametrize("broker", ["kite", "angel"])
 async def test_rows_on_another_commodity_exchange_are_shown_and_block_no_exit(broker):
     desk = Desk(broker)
