@@ -174,12 +174,13 @@ async def _take_positions(load: Load, senders: Sequence[Sender]) -> str:
         async with room:
             for _ in range(TRIES_MAX):
                 order_id, refusal = await load.ask(sender, _FILLS)
-                if not refusal:
+                # An earlier try had an unknown outcome, and stands.
+                if refusal in (None, "DUPLICATE_ORDER"):
                     return order_id
                 await asyncio.sleep(1)
         raise RuntimeError(f"A client could not take a position: {refusal}")
 
-    return (await asyncio.gather(*map(buy, senders)))[0]
+    return max(await asyncio.gather(*map(buy, senders)))
 
 
 async def _lap(load: Load, size: Size) -> Tally:
