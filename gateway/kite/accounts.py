@@ -15,6 +15,7 @@ from gateway.errors import Unavailable
 from gateway.kite.numbers import Numbers, number_of
 from gateway.kite.shared_reads import SharedRead
 from gateway.live.books import LiveBook
+from gateway.reconcile.unread import sifted
 
 if TYPE_CHECKING:
     from gateway.wiring.core import Core
@@ -43,7 +44,7 @@ class Account:
         """With the effects of every write so far, as far as the broker shows them. Raises if it is stale."""
         core, book = self._core, self.book
         await core.books.read(book, is_call=True)
-        if not core.reconciler.is_fresh(book):
+        if not (core.reconciler.is_fresh(book) or await core.reconciler.is_fresh_but_for_bad_rows(book)):
             await core.reconciler.refresh(book)
         if book.unfinished:
             await self._catching_up.get(
@@ -52,7 +53,9 @@ class Account:
         if book.account.dead_login:
             raise Unavailable("broker", "it has refused the account's login, which has to be renewed")
         age_ms = core.clock.now_ms() - book.synced_at_ms
-        if book.account.day != core.directory.instruments.today or age_ms > core.settings.book_age_ms:
+        is_stale = book.account.day != core.directory.instruments.today or age_ms > core.settings.book_age_ms
+        # One bad row must not hide the other positions from a program that would close them.
+        if is_stale and not await core.reconciler.is_fresh_but_for_bad_rows(book):
             raise Unavailable("broker", "the account has not been read lately")
         return book
 
@@ -84,7 +87,11 @@ class Account:
 
     async def holdings(self) -> list[Holding]:
         reader, login = self._reader()
-        return await self._holdings.get((login, self.book.account.day), lambda: reader.holdings(login))
+
+        async def readable() -> list[Holding]:
+            return list((await sifted(reader.holdings(login))).rows)
+
+        return await self._holdings.get((login, self.book.account.day), readable)
 
     async def trades(self) -> list[Trade]:
         filled = [order for order in self.book.orders.values() if order.filled and not order.lapsed]

@@ -59,11 +59,13 @@ class Drain:
             self._retire_connections(notice)
             await wait_for_event(self.hurry, notice)
         self.gateway.stopping.set()
-        self.gateway.path.crowd.is_closed = True
-        # The port stays open meanwhile, for kills and cancels.
+        self.gateway.path.crowd.takes_only_exits = True
+        # The port stays open meanwhile, for kills, cancels and exits.
         await self._until_path_is_empty()
         self.server.should_exit = True
         await _until(lambda: self.serving.done() or self.hurry.is_set(), OTHER_REQUESTS_SECONDS_MAX)
+        # Until here a strategy's stop could fire. One that entered later might be abandoned.
+        self.gateway.path.crowd.is_closed = True
         if self.serving.done():
             self.serving.result()
         else:

@@ -38,6 +38,7 @@ Decision = TypeVar("Decision")
 class Crowd:
     def __init__(self, triage: Triage, demand: Demand, now: Callable[[], float] = time.monotonic) -> None:
         self.total = 0
+        self.takes_only_exits = False
         self.is_closed = False
         self.entered_at = float("-inf")
         self.seats = Seats()
@@ -48,7 +49,7 @@ class Crowd:
         self._by_client: Counter[tuple[str, bool]] = Counter()
 
     def enter(self, proposal: Proposal) -> None:
-        if self.is_closed and not (proposal.is_cancel or proposal.square_off):
+        if (self.is_closed or self.takes_only_exits) and not self._may_still_enter(proposal):
             raise Unavailable("this process", "it is stopping")
         self.entered_at = self._now()
         if not proposal.until_ms:
@@ -93,6 +94,11 @@ class Crowd:
             return self._demand.times_its_rate(proposal, now) <= TRIES_PER_ORDER
         was_behind = now - self.seats.full_at < AFTERMATH_SECONDS
         return was_behind and codes == {RATE_EXCEEDED} and self._demand.times_its_rate(proposal, now) <= 1
+
+    def _may_still_enter(self, proposal: Proposal) -> bool:
+        if proposal.is_cancel or proposal.square_off:
+            return True
+        return not self.is_closed and (proposal.closes_only or self._triage.guess(proposal) is Urgency.EXIT)
 
     def _has_room(self, proposal: Proposal, now: float) -> bool:
         seats, client_id = self.seats, proposal.client_id

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from brokers.model import InstrumentKey
 from brokers.money import Money
+from gateway.book.book import Book
 from gateway.directory.directory import Directory
 from gateway.market.instruments import Instrument
 from gateway.market.quotes import Quotes
 from gateway.market.traits import traits_of
 from gateway.money import format_rupees
+from gateway.strategies.language.plan import Plan
 from gateway.strategies.life import Life, Sighting
 
 # Wider than any share's band, which counts from the official close.
@@ -29,6 +31,8 @@ class Look(NamedTuple):
     # The broker's, which is adjusted on an ex-date. 0 if it gives none.
     previous_close: Money
     previous_day: str
+    # The strategy is a stop of sorts: all that it would do is to close what the client has.
+    only_closes: bool = False
 
 
 def look_at(directory: Directory, quotes: Quotes, key: InstrumentKey, now_ms: int) -> Look | None:
@@ -44,6 +48,12 @@ def look_at(directory: Directory, quotes: Quotes, key: InstrumentKey, now_ms: in
     day = catalogue.previous if is_early else catalogue.today
     seen = Sighting(tick.last, day, is_closing=not is_open or soon.phase != "continuous")
     return Look(seen, is_open, tick.volume > 0, quote.previous_close, catalogue.previous)
+
+
+def only_closes(plan: Plan, book: Book) -> bool:
+    return all(
+        leg.quantity <= book.line((*leg.instrument, leg.product)).closable(leg.side) for leg in plan.legs
+    )
 
 
 def is_news(life: Life, look: Look) -> bool:
@@ -77,6 +87,9 @@ def _can_be_restated(instrument: Instrument) -> bool:
 def _is_restated(before: Sighting, look: Look) -> bool:
     last, close = look.seen.price, look.previous_close
     if not look.is_open or before.day >= look.seen.day:
+        return False
+    # A close that nobody adjusted points to a true gap, which is what a stop is there for.
+    if look.only_closes and not _differ(before.price, close, CLOSE_PERCENT):
         return False
     saw_the_close = before.is_closing and before.day == look.previous_day
     is_adjusted = _differ(before.price, close, CLOSE_PERCENT) and abs(last - close) < abs(last - before.price)

@@ -132,6 +132,8 @@ class Runner:
         if trigger and (life.sighting or terms.expires_ms > self._stage.lookout.day_ends_ms(now_ms)):
             look = restatement.look_at(core.directory, core.quotes, trigger.instrument, now_ms)
             if look and restatement.is_news(life, look):
+                closes = restatement.only_closes(terms.plan, core.books.of(terms.client_id))
+                look = look._replace(only_closes=closes)
                 actor.hear(News(partial(restatement.heed, look=look, now_ms=now_ms)))
 
     def _set_guard(self, actor: Actor, is_guarding: bool) -> None:

@@ -15,6 +15,7 @@ from gateway.live.store import Store
 from gateway.reconcile.reconciler import Reconciler
 from tests.account import eventually
 from tests.footprint.test_calm_accounts import make_parts
+from tests.kite.program import Program
 from tests.recovery.trader import INFY, buy, sell
 
 SETTINGS = {"reconcile_seconds": 0.3, "book_age_ms": 2_000, "mismatch_seconds": 0.5, "idle_seconds": 1}
@@ -92,6 +93,21 @@ async def test_a_row_that_cannot_be_read_is_reported_and_withholds_only_its_own_
     (row,) = await rig.attention("unread_rows", trader)
     assert (row["name"], row["source"], row["withholds_exits"]) == ("INFY", "positions", True)
     assert len(await trader.ledger()) == 1
+
+
+async def test_a_kite_program_still_sees_what_can_be_read_but_nothing_stale(trader):
+    for line in (INFY | {"exchange": "NSE_EQ"}, INFY | {"symbol": "M&M"}):
+        await trader.at_broker("positions", **line, quantity=5)
+    program = Program(trader)
+
+    assert [each["tradingsymbol"] for each in (await program.positions())["net"]] == ["M&M"]
+
+    async def fails():
+        (answer,) = await asyncio.gather(program.orders(), return_exceptions=True)
+        return "not been read lately" in str(answer)
+
+    await trader.at_broker("faults", reads="error", paths=["/portfolio/positions"])
+    await eventually(fails)
 
 
 async def test_one_unreadable_account_does_not_open_the_breaker_for_others(trader):

@@ -7,6 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from brokers.money import to_money
+from gateway.book.book import Book
+from gateway.book.rows import Account, Stake
 from gateway.calendar.calendar import BrokerHours, Calendar
 from gateway.calendar.times import at, midnight_ms
 from gateway.market.quotes import Quotes, Tick
@@ -32,6 +34,8 @@ class Days:
         bench = Bench(strategy())
         self.life, self.terms = bench.life, replace(bench.terms, expires_ms=10**15)
         self.core = SimpleNamespace(quotes=Quotes(), background=SimpleNamespace(at_stop=lambda _: None))
+        self.book = Book(self.terms.client_id)
+        self.core.books = SimpleNamespace(of=lambda _: self.book)
         lookout = SimpleNamespace(day_ends_ms=lambda now_ms: now_ms, is_open=lambda _: False)
         self.runner = Runner(self.core, SimpleNamespace(lookout=lookout), None)
         self.actor = SimpleNamespace(
@@ -102,6 +106,21 @@ async def test_a_price_from_before_the_ex_dates_first_trade_hides_nothing():
     await days.see(6, "09:16", 750)
 
     assert days.life.paused_by == "gateway"
+
+
+@pytest.mark.parametrize(
+    ("short_by", "close", "fires"), [(0, 1495, True), (0, 1000, False), (0, 0, False), (1, 1495, False)]
+)
+async def test_a_true_gap_of_any_size_fires_what_only_closes_a_position(short_by, close, fires):
+    days = Days()
+    (leg,) = days.terms.plan.legs
+    held = (leg.quantity - short_by) * (1 if leg.side == "SELL" else -1)
+    days.book.put(Account("C1", opening=(Stake((*KEY, leg.product), held, 1),)))
+    await days.see(5, "15:25", 1500)
+
+    days.quote(6, "09:15", 1000, close)
+
+    assert days.fires() is fires
 
 
 async def test_a_crash_within_a_day_fires_it():
