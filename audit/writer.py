@@ -19,9 +19,10 @@ __all__ = ["JournalWriter", "Mark"]
 WAIT_SECONDS_MAX = 2.0
 UNHURRIED_SECONDS = 0.1
 BUSY_SECONDS = 0.2
-# An insert costs much the same whatever it holds. When this many queue up during one, the processor is the
-# bottleneck, and gathering more before the next leaves it to the orders.
-CROWD = 8
+# An insert costs much the same whatever it holds. The more that queue up during one, the busier the processor,
+# and the longer the next gathers to leave it to the orders. The first few wait for nothing.
+CROWD = 4
+GATHER_SECONDS_EACH = 0.002
 GATHER_SECONDS = 0.04
 RETRY_SECONDS = 0.25
 BATCH_ROWS_MAX = 2_000
@@ -153,8 +154,8 @@ class JournalWriter:
             if len(self._backlog) < BATCH_ROWS_MAX:
                 if not self._waiters:
                     await wait_for_event(self._hurry, UNHURRIED_SECONDS)
-                elif len(self._waiters) >= CROWD:
-                    await wait_for_event(self._at_once, GATHER_SECONDS)
+                elif (excess := len(self._waiters) - CROWD) > 0:
+                    await wait_for_event(self._at_once, min(excess * GATHER_SECONDS_EACH, GATHER_SECONDS))
             self._hurry.clear()
             self._at_once.clear()
             if self._held or (self._backlog and not await self._insert_batch()):
