@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -60,7 +59,7 @@ class Chain:
         self.writer = writer
         self.seq = 0
         self.link = FIRST_LINK
-        self._nonces = _nonces()
+        self._nonces: list[bytes] = []
 
     def seal(self, entry: Entry) -> bytes:
         """The table's row for the entry, as one line of JSON."""
@@ -70,7 +69,7 @@ class Chain:
         body = b'{"format":%d,%s,"nonce":"%s",%s' % (
             FORMAT,
             place,
-            next(self._nonces),
+            self._nonce(),
             _json(entry),
         )
         link = next_link(self.link, body)
@@ -84,11 +83,11 @@ class Chain:
         self.seq, self.link = seq, link
         return row
 
-
-def _nonces() -> Iterator[bytes]:
-    """Drawn many at a time, since each draw is a system call."""
-    while True:
-        yield from os.urandom(16 * 256).hex(" ", 16).encode().split()
+    def _nonce(self) -> bytes:
+        # Drawn many at a time, since each draw is a system call.
+        if not self._nonces:
+            self._nonces = os.urandom(16 * 256).hex(" ", 16).encode().split()
+        return self._nonces.pop()
 
 
 def next_link(previous: bytes, body: bytes) -> bytes:

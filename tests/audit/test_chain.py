@@ -69,3 +69,11 @@ def test_an_entry_that_cannot_be_sealed_leaves_no_hole():
         chain.seal(note("\ud800"))
 
     assert (chain.seq, chain.link) == (0, FIRST_LINK)
+
+
+def test_no_nonce_comes_twice_though_they_are_drawn_in_bulk():
+
+    nonces = {json.loads(body)["nonce"] for body, _ in sealed("w", 1000)}
+
+    assert len(nonces) == 1000
+    assert {len(bytes.fromhex(nonce)) for nonce in nonces} == {16}

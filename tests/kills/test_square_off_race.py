@@ -8,6 +8,7 @@ import pytest
 
 from gateway.errors import Unavailable
 from gateway.pipeline.decider import Decider
+from gateway.pipeline.laps import Laps
 from gateway.pipeline.proposal import Allowed, Plan
 from gateway.refusals import Refused
 from tests.book.samples import pending, ticket
@@ -21,10 +22,11 @@ async def decide(monkeypatch, *, square_off, adds_risk, closes_only=False, until
         Decider, "read", AsyncMock(return_value=SimpleNamespace(claim=None, hold=None, now_ms=9))
     )
     monkeypatch.setattr(Decider, "_reserve", AsyncMock(return_value=True))
+    verdict = SimpleNamespace(allow=True, revision="r", warnings=[])
     decider = Decider(
         books=SimpleNamespace(of=lambda _: SimpleNamespace(turn=asyncio.Lock())),
         planner=SimpleNamespace(plan=lambda *_: plan),
-        engine=SimpleNamespace(decide=AsyncMock(return_value=SimpleNamespace(allow=True))),
+        engine=SimpleNamespace(decide=AsyncMock(return_value=verdict)),
         settler=None,
         directory=Mock(),
         journal=SimpleNamespace(problem=None),
@@ -32,7 +34,7 @@ async def decide(monkeypatch, *, square_off, adds_risk, closes_only=False, until
         brokers=SimpleNamespace(breaker_for=lambda _: SimpleNamespace(problem=None, admit=lambda: None)),
     )
     wishes = {"square_off": square_off, "closes_only": closes_only, "until_ms": until_ms}
-    proposal = SimpleNamespace(client_id="C", kill_id="", grant=None, **wishes)
+    proposal = SimpleNamespace(client_id="C", kill_id="", grant=None, fingerprint="f", laps=Laps(), **wishes)
     return await decider.decide(proposal)
 
 

@@ -16,8 +16,8 @@ from audit.signed import public_text, sign
 NOW = datetime(2027, 1, 4, 4, tzinfo=UTC)
 
 
-def rows_of(chain, count, at=NOW):
-    return [chain.seal(Entry("note", at, {"price": 1500}, symbol="M&M")) for _ in range(count)]
+def rows_of(chain, count, at=NOW, price=1500):
+    return [chain.seal(Entry("note", at, {"price": price}, symbol="M&M")) for _ in range(count)]
 
 
 def start_of(writer):
@@ -39,10 +39,10 @@ class History:
         self._chains = {}
         self._heads = {}
 
-    def sign(self, next_key=None, expired_before=None, **counts):
+    def sign(self, next_key=None, expired_before=None, price=1500, **counts):
         spans, records = [], []
         for writer, count in counts.items():
-            rows = rows_of(self._chains.setdefault(writer, Chain(writer)), count)
+            rows = rows_of(self._chains.setdefault(writer, Chain(writer)), count, price=price)
             head, self._heads[writer] = self._heads.get(writer, start_of(writer)), mark_of(rows[-1])
             spans += Cutter(head).feed(surveyed(rows)).spans_to(self._heads[writer])
             records += [

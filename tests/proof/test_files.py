@@ -125,7 +125,7 @@ def test_a_stolen_old_key_forges_nothing_for_one_who_holds_the_new():
 
 def test_copies_show_up_an_operator_who_signs_again_or_cuts_back(tmp_path):
     honest = History().sign(a=1)
-    rewritten, cut = copy.deepcopy(honest).sign(a=2), copy.deepcopy(honest)
+    rewritten, cut = copy.deepcopy(honest).sign(a=2, price=1), copy.deepcopy(honest)
     (tmp_path / "kept.jsonl").write_bytes(joined(each.line for each in honest.sign(a=2).checkpoints))
     key, later = honest.keys[0], NOW + timedelta(hours=1)
 
