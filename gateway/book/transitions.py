@@ -10,7 +10,7 @@ Filled quantity only rises, and only a final state releases a reservation.
 from msgspec.structs import replace
 
 from brokers.errors import BrokerError
-from brokers.model import OrderReport, Outcome
+from brokers.model import OrderReport, Outcome, Ticket
 from brokers.money import Money
 from gateway.book.rows import Order, Request, State, worst_price_of
 from gateway.ids import digest_of
@@ -123,7 +123,16 @@ def _ended(order: Order, report: OrderReport, ending: State) -> Order:
     if order.state in _ENDINGS and _ENDINGS.index(order.state) >= _ENDINGS.index(ending):
         return order
     error = BrokerError("INVALID_ORDER", report.message) if ending == "rejected" else None
-    return replace(order, state=ending, ticket=report.ticket, requests=_in_flight(order), error=error)
+    return replace(
+        order, state=ending, ticket=_ticket_in(report, order), requests=_in_flight(order), error=error
+    )
+
+
+def _ticket_in(report: OrderReport, order: Order) -> Ticket:
+    """An equal one that the order already has shares its strings with other orders, and a report's does not."""
+    return next(
+        (each for each in (order.ticket, order.latest_ticket) if each == report.ticket), report.ticket
+    )
 
 
 def _with_reported_terms(order: Order, report: OrderReport, read_at_ms: int, last_price: Money) -> Order:
@@ -145,7 +154,7 @@ def _with_reported_terms(order: Order, report: OrderReport, read_at_ms: int, las
     replaced = (*past, order.ticket.terms, *(each.ticket.terms for each in earlier if each.ticket))
     return replace(
         order,
-        ticket=report.ticket,
+        ticket=_ticket_in(report, order),
         worst_price=asked[-1].worst_price if asked else worst_price_of(report.ticket, last_price),
         requests=tuple(each for each in order.requests if each not in settled),
         updated_at=report.updated_at,
