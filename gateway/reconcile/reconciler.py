@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import Literal, NamedTuple
 
 import structlog
 from msgspec.structs import replace
@@ -25,11 +27,24 @@ CONFIRM_SECONDS_MAX = 6.0
 OTHER_OWNER_SECONDS = 0.3
 GTT_LIST_SECONDS_MAX = 4.0
 READS_AT_ONCE = 50
+# A process reads this many on time, so up to here no account is moved for the sake of balance.
+SHARE_MIN = 1_000
+# Or accounts would move whenever one came or went.
+SHARE_SLACK = 1.1
+# Half of what the process that takes them reads in a step.
+HANDED_OVER_AT_ONCE = 25
 
 log = structlog.get_logger()
 
-# The cursor of the next page, and the version of each account that is the caller's own.
-_WATCH = Script("watch", tuple[str, dict[str, int]])
+
+class _Holding(NamedTuple):
+    next_cursor: str
+    share: int
+    # Of each account asked about that is the caller's own.
+    versions: dict[str, int]
+
+
+_WATCH = Script("watch", _Holding)
 _UNWATCH = Script("unwatch", bool)
 _WATCHED = Script("watched", dict[str, int])
 _PARTLY_READ = Script("partly_read", int)
@@ -50,6 +65,7 @@ class Reconciler:
         self._alert_ms = round(settings.unknown_alert_seconds * 1000)
         self._fresh_ms = min(settings.book_age_ms * 2 // 3, self._idle_ms)
         self._next_idle_check_ms: dict[str, int] = {}
+        self._handing_over: list[str] = []
 
     def owned_books(self) -> list[LiveBook]:
         generation = self._store.generation
@@ -88,8 +104,8 @@ class Reconciler:
 
     async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
         """See that some process watches the account, and give it a moment to read it."""
-        _, is_mine = await self._store.run(_WATCH, self._process, OWNER_LIFE_MS, "one", book.client_id)
-        watch = self._watch(book) if is_mine else None
+        is_mine = (await self._ask("one", book.client_id)).versions
+        watch = self._watch(book) if is_mine and book.client_id not in self._handing_over else None
         await self._books.read(book)
         if not wait or self.is_fresh(book):
             return
@@ -150,14 +166,33 @@ class Reconciler:
         """A page at a time, so that orders never wait long for Redis or for this process."""
         lost, cursor = set(self.watches), ""
         while cursor != "0":
-            cursor, versions = await self._store.run(
-                _WATCH, self._process, OWNER_LIFE_MS, "page", cursor or "0"
-            )
+            cursor, share, versions = await self._ask("page", cursor or "0")
             lost.difference_update(versions)
             if cursor == "0":
                 for client_id in lost:
                     self._unwatch(client_id)
             await self._tend(versions)
+        await self._hand_over(len(self.watches) - round(share * SHARE_SLACK))
+
+    async def _ask(
+        self, action: Literal["one", "page", "hand_over"], *words: str, life_ms: int = OWNER_LIFE_MS
+    ) -> _Holding:
+        held = len(self.watches)
+        return await self._store.run(_WATCH, self._process, life_ms, held, SHARE_MIN, action, *words)
+
+    async def _hand_over(self, surplus: int) -> None:
+        """Without this, a rolling restart would leave most accounts with one process for the rest of the day."""
+        if surplus <= 0:
+            return
+        # To stop a read half-way could change a book and not journal it.
+        dozing = (name for name, watch in self.watches.items() if watch.is_dozing)
+        self._handing_over = list(islice(dozing, min(surplus, HANDED_OVER_AT_ONCE)))
+        for client_id in self._handing_over:
+            self._unwatch(client_id)
+        try:
+            await self._ask("hand_over", *self._handing_over)
+        finally:
+            self._handing_over = []
 
     async def _tend(self, versions: dict[str, int]) -> None:
         watches = [self.watches.get(name) or self._watch(self._books.of(name)) for name in versions]
@@ -176,7 +211,7 @@ class Reconciler:
 
     async def leave(self) -> None:
         """With no life left, this process loses its accounts at another's next step."""
-        await self._store.run(_WATCH, self._process, 0, "page", "0")
+        await self._ask("hand_over", life_ms=0)
 
     def _watch(self, book: LiveBook) -> AccountWatch:
         if book.client_id not in self.watches:

@@ -77,6 +77,11 @@ class AccountWatch:
     def partly_read_ms(self) -> int:
         return self._sync.partly_read_ms
 
+    @property
+    def is_dozing(self) -> bool:
+        """No read is under way, and none has been asked for."""
+        return self._dozing_on == self._basis() and not self._wake.is_set()
+
     def stop(self) -> None:
         self._task.cancel()
         if self._listing:

@@ -26,7 +26,7 @@ CANCEL = Request("r1", "CANCEL_ORDER", "key", 0, 0)
 
 def make_parts():
     parts = Mock()
-    parts.background.spawn = lambda work: work.close()
+    parts.background.spawn = lambda work: work.close() or Mock()
     parts.sync.settings = Mock(mismatch_seconds=1, idle_seconds=1, unknown_alert_seconds=1, book_age_ms=1)
     parts.sync.directory.sessions = {"C1": "first login"}
     parts.sync.clock.now_ms = lambda: -1
@@ -56,11 +56,21 @@ async def test_a_calm_account_is_left_alone_until_its_book_changes(paused):
     watch = await paused(WORKING)
     assert not watch.rouse_if_changed()
     assert not watch._wake.is_set()
+    assert watch.is_dozing
 
     watch.book.version += 1
 
+    assert not watch.is_dozing
     assert watch.rouse_if_changed()
     assert watch._wake.is_set()
+
+
+async def test_an_account_does_not_doze_once_a_read_is_asked_for_or_while_it_is_polled(paused):
+    asked, polled = await paused(WORKING), await paused(WORKING, streaming=False)
+
+    asked.read_now()
+
+    assert (asked.is_dozing, polled.is_dozing) == (False, False)
 
 
 async def test_a_new_login_wakes_a_calm_account(paused):
@@ -99,7 +109,7 @@ async def test_a_stream_that_ends_wakes_a_calm_account(paused):
 
 
 async def test_an_account_is_given_up_only_if_no_page_names_it():
-    pages = {"0": ("7", {"C1": 0}), "7": ("9", {}), "9": ("0", {"C2": 0})}
+    pages = {"0": ("7", 9, {"C1": 0}), "7": ("9", 9, {}), "9": ("0", 9, {"C2": 0})}
     store = Mock(generation=0, run=AsyncMock(side_effect=lambda *words: pages[words[-1]]))
     reconciler = Reconciler(make_parts(), store, Mock(), Mock())
     watches = {name: Mock(book=LiveBook(name), partly_read_ms=0, shared_ms=0) for name in ("C1", "C2", "C3")}

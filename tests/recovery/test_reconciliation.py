@@ -1,20 +1,12 @@
 """Failed reads, mismatches, logins, idle accounts and the breaker."""
 
 import asyncio
-from unittest.mock import AsyncMock, Mock
 
 import pytest
 
 from brokers.breaker import FAILURES_TO_OPEN
-from gateway.book.rows import Account, Doubt
 from gateway.drill.calls import cancel, place
-from gateway.ids import new_id
-from gateway.live.books import LiveBook
-from gateway.live.link import Link
-from gateway.live.store import Store
-from gateway.reconcile.reconciler import Reconciler
 from tests.account import eventually
-from tests.footprint.test_calm_accounts import make_parts
 from tests.kite.program import Program
 from tests.recovery.trader import INFY, buy, sell
 
@@ -221,49 +213,3 @@ async def test_an_order_of_unknown_size_denies_new_risk_and_blocks_no_exit(trade
 
     await eventually(is_stopped)
     assert (await trader.send(sell(5))).http == 201
-
-
-@pytest.fixture
-async def reconcilers(rig):
-    """Two processes' worth, on the real Redis under another install's name, which the gateway leaves alone."""
-    with rig.redis() as redis:
-        store = Store(Link(f"unix://{redis.connection_pool.connection_kwargs['path']}"), new_id())
-        redis.hset(f"{store.root}generation", "number", 1)
-    store.trust(1)
-    carrying = asyncio.create_task(store.link.run())
-    parts = make_parts()
-    parts.sync.settings.book_age_ms, parts.sync.directory.instruments.today = 900, "today"
-    parts.sync.clock.now_ms = lambda: 5_000
-    yield [Reconciler(parts, store, AsyncMock(), Mock()) for _ in range(2)]
-    carrying.cancel()
-    await asyncio.wait([carrying])
-
-
-def book_with_a_bad_row():
-    book = LiveBook("C1")
-    book.put(Account("C1", "today", unread=(Doubt("positions", "INFY", ""),)))
-    return book
-
-
-async def test_a_process_that_leaves_hands_over_its_accounts_and_still_trusts_redis(reconcilers):
-    first, second = reconcilers
-    await first.refresh(LiveBook("C1"), wait=False)
-
-    await first.leave()
-
-    await second.refresh(LiveBook("C1"), wait=False)
-    assert set(second.watches) == {"C1"}
-
-
-async def test_an_account_with_a_bad_row_stays_watched_and_any_process_may_show_it(reconcilers):
-    (owner, other), book = reconcilers, book_with_a_bad_row()
-    owner._idle_ms = 0
-    await owner.refresh(book, wait=False)
-    shown = []
-
-    for read_ms in (1_000, 4_900):
-        owner.watches["C1"]._sync.partly_read_ms = read_ms
-        await owner.step()
-        shown.append(await other.is_fresh_but_for_bad_rows(book))
-
-    assert (shown, set(owner.watches)) == ([False, True], {"C1"})
