@@ -80,12 +80,12 @@ class Reporter:
 
     def obstacle(self, book: LiveBook) -> str | None:
         """Why a cancel for this account would be denied. A failing broker is not such a reason: it is tried."""
-        return next(iter(self._shared_problems()), None) or self.session_problem(book)
+        return next(iter(self.shared_problems()), None) or self.session_problem(book)
 
     async def obstacles(self, kill: Kill, unconfirmed: Iterable[str]) -> Obstacles:
         """Quick while nothing is wrong, since it is part of acknowledging a kill."""
         slow = [f"{part}: it did not confirm the kill in time" for part in unconfirmed if part != "postgres"]
-        problems = self._shared_problems() or slow
+        problems = self.shared_problems() or slow
         if problems or self.brokers.has_doubts():
             return self._obstacles(kill, (await self._books_under(kill))[0], problems)
         return self._obstacles(kill, filter(self.session_problem, self._cached_under(kill)), [])
@@ -98,7 +98,7 @@ class Reporter:
                 by_fate[fate].append(OrderRef.of(order))
         swept = (order for book in books for order in book.orders.values() if self._was_swept(order, kill))
         return Progress(
-            **dict(self._obstacles(kill, books, self._shared_problems())),
+            **dict(self._obstacles(kill, books, self.shared_problems())),
             done=are_current and not by_fate["cancel"],
             waiting=by_fate["cancel"],
             confirmed=[OrderRef.of(order) for order in swept if not order.is_open],
@@ -147,7 +147,7 @@ class Reporter:
     def _cached_under(self, kill: Kill) -> list[LiveBook]:
         return [self.books.of(kill.target)] if kill.scope == "client" else list(self.books.cached.values())
 
-    def _shared_problems(self) -> list[str]:
+    def shared_problems(self) -> list[str]:
         problems = self.health.problems()
         return [f"{part}: {problems[part]}" for part in ("redis", "journal", "policy") if part in problems]
 

@@ -1,7 +1,7 @@
 """Shares the accounts that need watching among the processes, one reconciler to each."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -51,12 +51,16 @@ _PARTLY_READ = Script("partly_read", int)
 
 
 class Reconciler:
-    def __init__(self, parts: WatchParts, store: Store, books: Books, settler: Settler) -> None:
+    def __init__(
+        self, parts: WatchParts, store: Store, books: Books, settler: Settler, is_fit: Callable[[], bool]
+    ) -> None:
+        """`is_fit` tells whether this process could send a kill's cancels."""
         self.watches: dict[str, AccountWatch] = {}
         self._parts = parts
         self._store = store
         self._books = books
         self._settler = settler
+        self._is_fit = is_fit
         self._clock = parts.sync.clock
         self._gap_for = parts.sync.book_gap_seconds
         self._process = new_id()
@@ -66,6 +70,7 @@ class Reconciler:
         self._fresh_ms = min(settings.book_age_ms * 2 // 3, self._idle_ms)
         self._next_idle_check_ms: dict[str, int] = {}
         self._handing_over: list[str] = []
+        self._stepped_generation = 0
 
     def owned_books(self) -> list[LiveBook]:
         generation = self._store.generation
@@ -105,7 +110,8 @@ class Reconciler:
     async def refresh(self, book: LiveBook, *, wait: bool = True) -> None:
         """See that some process watches the account, and give it a moment to read it."""
         is_mine = (await self._ask("one", book.client_id)).versions
-        watch = self._watch(book) if is_mine and book.client_id not in self._handing_over else None
+        if is_mine and book.client_id not in self._handing_over:
+            self._watch(book)
         await self._books.read(book)
         if not wait or self.is_fresh(book):
             return
@@ -114,7 +120,7 @@ class Reconciler:
             seconds += GTT_LIST_SECONDS_MAX
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                if watch:
+                if is_mine and (watch := self.watches.get(book.client_id)):
                     await watch.read_now()
                     return
                 while not self.is_fresh(book) and not book.account.dead_login:
@@ -164,29 +170,31 @@ class Reconciler:
 
     async def step(self) -> None:
         """A page at a time, so that orders never wait long for Redis or for this process."""
-        lost, cursor = set(self.watches), ""
+        lost, cursor, generation = set(self.watches), "", self._store.generation
         while cursor != "0":
-            cursor, share, versions = await self._ask("page", cursor or "0")
+            # After a rebuild no account has an owner, and one that is taken again must not count twice.
+            held = len(self.watches) - (0 if generation == self._stepped_generation else len(lost))
+            cursor, share, versions = await self._ask("page", held, cursor or "0")
             lost.difference_update(versions)
             if cursor == "0":
                 for client_id in lost:
                     self._unwatch(client_id)
             await self._tend(versions)
+        self._stepped_generation = generation
         await self._hand_over(len(self.watches) - round(share * SHARE_SLACK))
 
     async def _ask(
-        self, action: Literal["one", "page", "hand_over"], *words: str, life_ms: int = OWNER_LIFE_MS
+        self, action: Literal["one", "page", "hand_over"], *words: str | int, life_ms: int = OWNER_LIFE_MS
     ) -> _Holding:
-        held = len(self.watches)
-        return await self._store.run(_WATCH, self._process, life_ms, held, SHARE_MIN, action, *words)
+        fit_ms = life_ms if self._is_fit() else 0
+        return await self._store.run(_WATCH, self._process, life_ms, fit_ms, SHARE_MIN, action, *words)
 
     async def _hand_over(self, surplus: int) -> None:
         """Without this, a rolling restart would leave most accounts with one process for the rest of the day."""
         if surplus <= 0:
             return
-        # To stop a read half-way could change a book and not journal it.
-        dozing = (name for name, watch in self.watches.items() if watch.is_dozing)
-        self._handing_over = list(islice(dozing, min(surplus, HANDED_OVER_AT_ONCE)))
+        at_rest = (name for name, watch in self.watches.items() if watch.is_at_rest)
+        self._handing_over = list(islice(at_rest, min(surplus, HANDED_OVER_AT_ONCE)))
         for client_id in self._handing_over:
             self._unwatch(client_id)
         try:

@@ -30,7 +30,8 @@ class RollCall:
         day = self.directory.calendar.trading_day(market_ms)
         if not day.starts_ms + AFTER_DAY_STARTS_MS <= market_ms < day.ends_ms:
             return
-        for client_id in list(self.directory.sessions):
+        # A set has another order in each process, so they share the work.
+        for client_id in set(self.directory.sessions):
             session = self.directory.session_of(client_id, now_ms)
             occasion = self.store.generation, day.date, session.id if session else ""
             if session is None or self._called.get(client_id) == occasion:

@@ -65,6 +65,7 @@ class AccountWatch:
         self._order_waiters: list[asyncio.Future[None]] = []
         self._prompted = False
         self._streaming = False
+        self._is_pausing = False
         # While it dozes, the book's edition and the login that it last saw.
         self._dozing_on: object = None
         self._read_at = self._whole_due_at = 0.0
@@ -78,9 +79,15 @@ class AccountWatch:
         return self._sync.partly_read_ms
 
     @property
-    def is_dozing(self) -> bool:
-        """No read is under way, and none has been asked for."""
-        return self._dozing_on == self._basis() and not self._wake.is_set()
+    def is_at_rest(self) -> bool:
+        """No read is under way or wanted, and no request is unconfirmed."""
+        return (
+            self._is_pausing
+            and not (self._wake.is_set() or self._prompted)
+            and self._light_turn == self._whole_turn == NEVER
+            and (self._listing is None or self._listing.done())
+            and not self._has_requests()
+        )
 
     def stop(self) -> None:
         self._task.cancel()
@@ -162,8 +169,9 @@ class AccountWatch:
         self._dozing_on = self._basis() if self._is_calm() else None
         whole_at = self._whole_due_at if self._whole_turn == NEVER else self._whole_turn
         longest = DOZE_SECONDS if self._dozing_on else POLL_SECONDS
+        self._is_pausing = True
         await self._sleep(min(longest, whole_at - now, self._light_turn - now))
-        self._dozing_on = None
+        self._is_pausing, self._dozing_on = False, None
 
     async def _sleep(self, seconds: float) -> None:
         """A bare timer, since a time-out costs an exception and a kilobyte for each account."""
@@ -180,7 +188,10 @@ class AccountWatch:
         book = self.book
         if book.gtts or self._sync.gtts.is_on or any(book.unknown()) or self._needs_polling():
             return False
-        return not any(order.requests for order in book.unfinished.values())
+        return not self._has_requests()
+
+    def _has_requests(self) -> bool:
+        return any(order.requests for order in self.book.unfinished.values())
 
     def _session(self) -> BrokerSession | None:
         session = self._parts.sync.directory.session_of(self.book.client_id, self._parts.sync.clock.now_ms())

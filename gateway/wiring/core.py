@@ -149,7 +149,9 @@ def wire_core(
         terms,
     )
     lanes = Lane(ACCOUNT_READS_PER_SECOND), Lane(ACCOUNT_READS_PER_SECOND)
-    accounts = reconciler.Reconciler(WatchParts(syncing, background, *lanes), redis, books, settler)
+    accounts = reconciler.Reconciler(
+        WatchParts(syncing, background, *lanes), redis, books, settler, lambda: not reporter.shared_problems()
+    )
 
     gate = Gate(redis, kill_log, board, directory, stores.keyring)
     mandates, queue, recorder = Mandates(directory), Queue(stores.database, clock), Recorder(journal, clock)
@@ -191,7 +193,7 @@ def wire_core(
     )
     is_shared = settings.redis_url is not None
     switchboard = Switchboard(board, kill_log, gate, stores.database, directory, journal, clock, is_shared)
-    reporter = Reporter(books, accounts, directory, health, broker_health, clock)
+    reporter: Reporter = Reporter(books, accounts, directory, health, broker_health, clock)
 
     # A staff search must not hold up a rebuild, so each has a connection of its own.
     history = JournalReader(Connection(around.clickhouse_url, READER_SETTINGS, 25))

@@ -56,21 +56,32 @@ async def test_a_calm_account_is_left_alone_until_its_book_changes(paused):
     watch = await paused(WORKING)
     assert not watch.rouse_if_changed()
     assert not watch._wake.is_set()
-    assert watch.is_dozing
 
     watch.book.version += 1
 
-    assert not watch.is_dozing
     assert watch.rouse_if_changed()
     assert watch._wake.is_set()
 
 
-async def test_an_account_does_not_doze_once_a_read_is_asked_for_or_while_it_is_polled(paused):
-    asked, polled = await paused(WORKING), await paused(WORKING, streaming=False)
+@pytest.mark.parametrize(
+    "stir",
+    [
+        lambda watch: watch.read_now(),
+        lambda watch: watch.book.put(replace(WORKING, requests=(CANCEL,))),
+        lambda watch: setattr(watch, "_prompted", True),
+        lambda watch: setattr(watch, "_light_turn", 1),
+        lambda watch: setattr(watch, "_whole_turn", 1),
+        lambda watch: setattr(watch, "_listing", asyncio.Future()),
+    ],
+)
+@pytest.mark.parametrize("streaming", [True, False])
+async def test_an_account_is_at_rest_only_while_nothing_is_wanted_of_it(paused, stir, streaming):
+    watch = await paused(WORKING, streaming=streaming)
+    assert watch.is_at_rest
 
-    asked.read_now()
+    stir(watch)
 
-    assert (asked.is_dozing, polled.is_dozing) == (False, False)
+    assert not watch.is_at_rest
 
 
 async def test_a_new_login_wakes_a_calm_account(paused):
@@ -111,7 +122,7 @@ async def test_a_stream_that_ends_wakes_a_calm_account(paused):
 async def test_an_account_is_given_up_only_if_no_page_names_it():
     pages = {"0": ("7", 9, {"C1": 0}), "7": ("9", 9, {}), "9": ("0", 9, {"C2": 0})}
     store = Mock(generation=0, run=AsyncMock(side_effect=lambda *words: pages[words[-1]]))
-    reconciler = Reconciler(make_parts(), store, Mock(), Mock())
+    reconciler = Reconciler(make_parts(), store, Mock(), Mock(), lambda: True)
     watches = {name: Mock(book=LiveBook(name), partly_read_ms=0, shared_ms=0) for name in ("C1", "C2", "C3")}
     reconciler.watches.update(watches)
 
