@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-REPLIES_PER_TURN = 32
+# More would pass a few more orders a second, and take a kill past its 50 ms under load.
+REPLIES_PER_TURN = 8
 # A kill that is waiting for a failed store must not hold up the orders outside its scope.
 HOLD_SECONDS_MAX = 0.05
 
